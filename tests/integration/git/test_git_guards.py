@@ -2,7 +2,7 @@
 
 import pytest
 
-from tests.support.agent_desk import agent_desk  # noqa: F401
+from tests.support.agent_desk import agent_desk, only  # noqa: F401
 from tests.support.desk import verdict
 from tests.support.git_project import Project
 from tests.support.machine import commit, git
@@ -124,3 +124,53 @@ def test_an_agents_allowed_command_is_guarded(agent):
     assert agent.ends(run) == ["ok", "failed"]
     assert "No stash entries found" in agent.texts(run, "result")[1]
     assert state() == before
+
+
+OWN_PATH = {"PATH": "/own/bin:/usr/bin:/bin"}
+
+
+def shown_variables(agent, **keys):
+    git(agent.desk.repo, "remote", "add", "up", "../up")
+    with (agent.rig.home / ".profile").open("a") as profile:
+        profile.write("export OWN_KEY=from-the-profile\n")
+    commit(agent.desk.repo, {"show.sh": "env; git remote get-url --push up; git rev-parse --git-common-dir"})
+    env = {"STAGE": "night", "MODEL_API_KEY": "for-the-agent"}
+    task = agent.add(allow=["Bash(sh show.sh)"], env=env, timezone="Asia/Tokyo", **keys)
+    [shown] = agent.texts(agent.run(task, shell("sh show.sh"), report()), "result")
+    for text in (
+        "yoda::../up",
+        "/guard/common",
+        "YODA_TASK=task",
+        "STAGE=night",
+        "TZ=Asia/Tokyo",
+        "BASH_ENV=",
+    ):
+        assert text in shown
+    return shown
+
+
+@only("codex")
+@pytest.mark.parametrize(
+    ("policy", "sandbox"),
+    [
+        ({"inherit": "none"}, False),
+        ({"inherit": "core", "set": OWN_PATH}, True),
+        ({"ignore_default_excludes": False, "set": OWN_PATH}, False),
+        ({"exclude": ["*KEY*", "GIT_*", "PATH"]}, False),
+        ({"include_only": ["HOME"]}, False),
+        ({"filters": {"HOME": "include", "path": "exclude"}}, True),
+    ],
+    ids=str,
+)
+def test_codexs_policy_for_variables_drops_the_users_and_none_of_the_runs(agent, policy, sandbox):
+    agent.rig.configure(shell_environment_policy=policy)
+    shown = shown_variables(agent, sandbox=sandbox)
+    assert "OWN_KEY" not in shown and "MODEL_API_KEY" not in shown
+    assert (OWN_PATH["PATH"] in shown) == ("set" in policy)
+
+
+@only("claude")
+@pytest.mark.parametrize("sandbox", [False, True])
+def test_a_path_in_claude_codes_settings_comes_after_the_guard(agent, sandbox):
+    agent.rig.configure(env=OWN_PATH | {"TZ": "UTC"})
+    assert OWN_PATH["PATH"] in shown_variables(agent, sandbox=sandbox)

@@ -15,6 +15,7 @@ from yoda_desk.agents.claude.own_sandbox import OwnSandbox
 from yoda_desk.agents.claude.settings import Limits, Settings, copy_skills
 from yoda_desk.agents.paths import mode_rules
 from yoda_desk.agents.sandbox import Sandbox
+from yoda_desk.agents.variables import own_variables
 from yoda_desk.domain.permissions import rule_syntax, rules
 from yoda_desk.domain.permissions.calls import Place
 from yoda_desk.domain.runs.report import REPORT_SCHEMA
@@ -143,7 +144,7 @@ def _flag_settings(job: Job, settings: Settings, sandbox: Sandbox | OwnSandbox |
     return {
         "disableAllHooks": True,
         # The user's own `env` setting would win over the process's environment.
-        "env": own_env(job, settings, sandbox),
+        "env": own_variables(job, settings.env) | own_env(job, settings, sandbox),
         # Otherwise a repository's .mcp.json replaces the user's server of the same name.
         "disabledMcpjsonServers": job.task.mcp_servers,
         "sandbox": _sandbox(job.task, settings.own_sandbox, sandbox),

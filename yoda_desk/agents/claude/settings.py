@@ -52,6 +52,8 @@ class Settings:
     own_sandbox: bool
     #: What the settings keep from Claude Code's own sandbox, as rules for ours.
     sandbox_denials: tuple[str, ...]
+    #: The variables that the user's settings set.
+    env: Mapping[str, str]
 
 
 def load(env: Mapping[str, str], place: Place) -> Settings:
@@ -68,7 +70,8 @@ def load(env: Mapping[str, str], place: Place) -> Settings:
         denials += _sandbox_denials(project, place.root, place)
         risky |= project.keys() - _SAFE_KEYS
     own_sandbox = bool(section(user, "sandbox").get("enabled"))
-    return Settings(config, limits, tuple(sorted(risky)), own_sandbox, tuple(denials))
+    variables = {name: str(value) for name, value in section(user, "env").items()}
+    return Settings(config, limits, tuple(sorted(risky)), own_sandbox, tuple(denials), variables)
 
 
 def _sandbox_denials(data: Json, folder: str, place: Place) -> list[str]:

@@ -9,7 +9,9 @@ from yoda_desk.agents.base import Job
 from yoda_desk.agents.faults import Failure
 from yoda_desk.agents.link import Json
 from yoda_desk.agents.sandbox import Sandbox
+from yoda_desk.agents.variables import own_variables
 from yoda_desk.domain.language import tr, tr_later
+from yoda_desk.domain.permissions.credentials import is_credential
 from yoda_desk.domain.runs.run import Fault
 from yoda_desk.domain.tasks.task import Task
 
@@ -44,17 +46,24 @@ def handing_commands_to(sandbox: Sandbox, env: Mapping[str, str]) -> dict[str, s
     return {**env, "PATH": f"{sandbox.stand_in('bwrap', script).parent}:{env.get('PATH', '')}"}
 
 
-def for_our_sandbox(settings: Json, path: str) -> Json:
-    """The user's settings must not hide our bwrap."""
-    config: Json = {}
+def variables_config(job: Job, settings: Json, first_on_path: str | None) -> Json:
+    """The user's policy goes on filtering their own variables, but none of the run's or the task's."""
     own = settings.get("shell_environment_policy") or {}
-    if own.get("inherit") == "none" or own.get("include_only") or "PATH" in (own.get("set") or {}):
-        first = path.partition(":")[0]
-        theirs = (own.get("set") or {}).get("PATH")
-        config["shell_environment_policy.set.PATH"] = f"{first}:{theirs}" if theirs else path
-    if names := own.get("include_only"):
-        config["shell_environment_policy.include_only"] = [*names, "PATH"]
-    return config
+    # A key in the task's `env` may be meant for Codex alone.
+    given = {name: value for name, value in job.task.env.items() if not is_credential(name, value)}
+    given |= {name: job.env[name] for name in job.task.agent_secrets if name in job.env}
+    given |= own_variables(job, own.get("set") or {})
+    if first_on_path:
+        given["PATH"] = f"{first_on_path}:{given['PATH']}"
+    if job.task.permission_mode != "full":
+        given["TMPDIR"] = job.place.scratch
+    # Codex sets variables after it has excluded some, and before it keeps only the included ones.
+    policy: Json = {"set": given}
+    if own.get("include_only"):
+        policy["include_only"] = [*own["include_only"], *given]
+    if "include" in (own.get("filters") or {}).values():
+        policy["filters"] = dict.fromkeys(map(str.upper, given), "include")
+    return {"shell_environment_policy": policy}
 
 
 def thread_config(job: Job, settings: Json, *, web_search: bool) -> Json:
@@ -96,11 +105,7 @@ def thread_config(job: Job, settings: Json, *, web_search: bool) -> Json:
         },
         "network": {"enabled": task.network is True},
     }
-    return config | {
-        "default_permissions": name,
-        f"permissions.{name}": profile,
-        "shell_environment_policy.set.TMPDIR": job.place.scratch,
-    }
+    return config | {"default_permissions": name, f"permissions.{name}": profile}
 
 
 def check_requirements(task: Task, requirements: Json | None) -> None:

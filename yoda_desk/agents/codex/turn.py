@@ -105,8 +105,8 @@ class Turn(Server):
         job = self._job
         web_search = self._calls.covers(Call("WebSearch", {}))
         config = profile.thread_config(job, self.settings, web_search=web_search)
-        if self._sandbox:
-            config |= profile.for_our_sandbox(self.settings, self._env["PATH"])
+        our_bwrap = self._env["PATH"].partition(":")[0] if self._sandbox else None
+        config |= profile.variables_config(job, self.settings, our_bwrap)
         there = await self.call("config/read", {"cwd": job.place.cwd, "includeLayers": True})
         start_folder = make_start_folder(job.private, there["layers"])
         # Were it not trusted already, Codex would mark it so in the user's settings.
