@@ -1,6 +1,9 @@
+import random
+
 import pytest
 
 from yoda_desk.domain.permissions.programs import is_reader, program_lines, programs
+from yoda_desk.domain.runs.pipelines import pipelines, plain_words
 
 
 @pytest.mark.parametrize(
@@ -43,3 +46,13 @@ def test_programs_are_seen_through_what_starts_them(command, expected):
 )
 def test_a_reader_only_looks(command, expected):
     assert [is_reader(line) for line in program_lines(command)] == [expected]
+
+
+def test_a_plain_command_is_read_as_the_parser_would_read_it():
+    keywords = "if then fi for in do done select while until case esac function time export declare local"
+    others = "readonly typeset unset unsetenv test . ./a a.py -q --x=1 a=b - 1 a:b a,b +x cat == / | 'a' $a *"
+    chance, words = random.Random(1), f"{keywords} {others}".split()
+    scripts = {" ".join(chance.choices(words, k=chance.randint(1, 4))) for _ in range(3000)}
+    plain = sorted(filter(plain_words, scripts))
+    assert len(plain) > 300 and not plain_words("cat a\n")
+    assert [pipelines(script) for script in plain] == [pipelines(f"{script}\n") for script in plain]

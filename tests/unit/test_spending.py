@@ -1,9 +1,11 @@
 """What a run, a task and all tasks together may spend."""
 
+from types import SimpleNamespace
 from zoneinfo import ZoneInfo
 
 import pytest
 
+from yoda_desk.agents.claude.spending import Spending
 from yoda_desk.domain.errors import InputError
 from yoda_desk.domain.runs.spending import Allowance, why_all_is_spent, why_task_is_spent
 from yoda_desk.domain.settings import Settings
@@ -51,3 +53,14 @@ def test_a_token_limit_may_be_typed_with_commas(typed):
 def test_any_other_token_limit_is_refused(typed):
     with pytest.raises(InputError, match="tokens_per_run"):
         parse_task(TASK | {"tokens_per_run": typed}, 0, ZoneInfo("UTC"))
+
+
+@pytest.mark.parametrize(("results", "questions"), [(1, 1), (2, 2), (500, 2)])
+def test_claude_is_asked_for_its_usage_once_more_for_all_that_ended_while_it_answered(results, questions):
+    asked = []
+    spending = Spending(None, SimpleNamespace(tell=lambda subtype, **more: asked.append(subtype)), pause=0)
+    for _ in range(results):
+        spending.ask()
+    spending.answered()
+    spending.answered()
+    assert asked == ["get_usage"] * questions

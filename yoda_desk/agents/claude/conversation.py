@@ -106,9 +106,11 @@ class Conversation:
                 )
             case {"request": {"subtype": "hook_callback", "input": dict(about)}, "request_id": key}:
                 self._questions[key] = asyncio.create_task(self._answer(key, partial(self._guard, about)))
-            case {"type": "control_response", "response": {"request_id": "get_usage", "response": usage}}:
-                self._spending.count(read(usage, UsageSoFar).session.model_usage)
-                self._spending.meter.check()
+            case {"type": "control_response", "response": {"request_id": "get_usage"} as answer}:
+                if "response" in answer:
+                    self._spending.count(read(answer["response"], UsageSoFar).session.model_usage)
+                    self._spending.meter.check()
+                self._spending.answered()
             case {"type": "control_request"}:
                 raise Garbled(
                     tr("It asked for something unknown: {request}").format(

@@ -16,6 +16,8 @@ class Spending:
     def __init__(self, meter: Meter, channel: Channel, pause: float) -> None:
         self.meter, self._channel, self._pause = meter, channel, pause
         self._asked_at = time.monotonic()
+        #: How often it was to be asked since its last answer.
+        self._wanted = 0
 
     @classmethod
     async def of(cls, job: Job, host: Host, channel: Channel, hello: Hello) -> "Spending":
@@ -26,11 +28,18 @@ class Spending:
         return cls(Meter(job, host, *totals(earlier)), channel, pause)
 
     def ask(self) -> None:
-        """The answer comes among the events."""
-        if time.monotonic() - self._asked_at >= self._pause:
-            self._asked_at = time.monotonic()
+        """The answer comes among the events. Until then, further questions wait, and become one."""
+        if self._wanted:
+            self._wanted += 1
+        elif time.monotonic() - self._asked_at >= self._pause:
+            self._asked_at, self._wanted = time.monotonic(), 1
             # Otherwise it would read all of the week's conversations.
             self._channel.tell("get_usage", skip_behaviors=True)
+
+    def answered(self) -> None:
+        again, self._wanted = self._wanted > 1, 0
+        if again:
+            self.ask()
 
     def count(self, usage: dict[str, Usage] | None) -> None:
         if usage is not None:

@@ -1,8 +1,8 @@
 """Which programs a command line runs, seen through launchers, paths and variables in front."""
 
-import posixpath
 import re
 from collections.abc import Iterator
+from itertools import dropwhile
 
 from yoda_desk.domain.permissions import readers, shell
 from yoda_desk.domain.permissions.git_readers import git_call, is_for_reading
@@ -37,6 +37,7 @@ _LAUNCHERS: dict[Argv, str] = {
     ("uvx",): _UV_VALUED,
 }
 _PYTHON = re.compile(r"(python|pypy)[\d.]*|py")
+_ASSIGNMENT = re.compile(r"\w+=")
 #: They steer the shell, and look at nothing.
 _SHELL_WORDS = {"export", "read", "set", "unset", "local", "[", "which", "type", "tee"}
 
@@ -70,8 +71,9 @@ def is_reader(line: Argv) -> bool:
 def layers(argv: Argv) -> Iterator[Argv]:
     """The command, and then what each launcher in it starts. Programs are named without their folder."""
     while argv:
-        start = next((at for at, word in enumerate(argv) if not re.match(r"\w+=", word)), 0)
-        argv = (posixpath.basename(argv[start]).removesuffix(".exe") or argv[start], *argv[start + 1 :])
+        if "=" in argv[0]:
+            argv = tuple(dropwhile(_ASSIGNMENT.match, argv)) or argv
+        argv = (argv[0].rpartition("/")[2].removesuffix(".exe") or argv[0], *argv[1:])
         yield argv
         argv = _started(argv)
 

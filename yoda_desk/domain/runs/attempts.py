@@ -3,13 +3,17 @@
 import re
 import shlex
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass
+from functools import lru_cache
 from typing import Literal
+
+from msgspec import Struct
 
 from yoda_desk.domain.permissions import programs, rule_syntax, rules
 from yoda_desk.domain.permissions.calls import Call, Place
+from yoda_desk.domain.permissions.words import Argv
 from yoda_desk.domain.runs import roles, statuses
-from yoda_desk.domain.runs.pipelines import Pipeline, Stage, pipelines
+from yoda_desk.domain.runs.pipelines import Pipeline, Stage, pipelines, plain_words
 from yoda_desk.domain.runs.roles import Role
 from yoda_desk.domain.runs.statuses import Ended
 
@@ -17,6 +21,7 @@ from yoda_desk.domain.runs.statuses import Ended
 Result = Literal["worked", "failed", "not_found", "unfinished"]
 
 _MAX_STAGES = 500
+_NO_RULES = frozenset[str]()
 _HAS_CONDITION = re.compile(r"\[ |\b(if|case) ")
 _NOT_FOUND = re.compile(
     r"not found$|command not found|No module named|Missing script|No rule to make target", re.MULTILINE
@@ -40,8 +45,7 @@ _SERIOUS = re.compile(r'\b[1-9]\d* (critical|high)|"(critical|high)": ?[1-9]')
 _CHANGES_NOTHING = re.compile(r"-.*|\d+|\.|\./\.\.\.|(\./)?tests?/?")
 
 
-@dataclass(frozen=True)
-class Attempt:
+class Attempt(Struct, frozen=True):
     name: str
     role: Role
     result: Result
@@ -50,14 +54,13 @@ class Attempt:
     #: The exit code, where it is known.
     code: int | None = None
     #: The end of what the whole call printed, if this did not work.
-    output: str = field(default="", compare=False)
+    output: str = ""
     #: See `roles.action`.
     action: str = ""
     shown: roles.Shown = ""
 
 
-@dataclass(frozen=True)
-class Outcome:
+class Outcome(Struct, frozen=True):
     """How a call ended."""
 
     #: None if it never did.
@@ -70,14 +73,14 @@ class Outcome:
 def attempts_of(call: Call, outcome: Outcome, named: Sequence[str], place: Place) -> list[Attempt]:
     """`named` are the rules to look for."""
     tail = outcome.output[-2000:]
-    whole = frozenset(rule for rule in named if rules.touches([rule], call, place))
+    whole = _touched(named, call, place)
     if call.tool != "Bash":
         result: Result = "unfinished" if outcome.ok is None else "worked" if outcome.ok else "failed"
         name, role = roles.of_tool(call)
         shown = roles.shown_by((name, call.subject))
         return [Attempt(name, role, result, whole, None, "" if outcome.ok else tail, name, shown)]
-    found, unclaimed = list[Attempt](), set(whole)
-    for one in _commands(call.subject, outcome):
+    script, found, unclaimed = call.subject, list[Attempt](), whole
+    for one in _commands(script, outcome):
         name, role = roles.of_command(one.words, place.scratch)
         line = roles.plain(one.words)
         if one.result == "failed" and one.code in (1, None) and _has_told(line, outcome.output):
@@ -88,26 +91,48 @@ def attempts_of(call: Call, outcome: Outcome, named: Sequence[str], place: Place
         was_starved = one.is_filter and found and found[-1].result != "worked"
         if was_starved and role == "snippet" and one.result == "worked":
             role = "idle"
-        matched = frozenset(rule for rule in named if _names(rule, one, place))
-        unclaimed -= matched
-        # A rule that starts with a wildcard is for programs: `Bash(*test*)` takes jest, and no `ls tests`.
-        matched = frozenset(rule for rule in matched if role == "program" or not rule.startswith("Bash(*"))
-        matched -= {f"Bash(*{kind}*)" for kind in ("test", "audit") if roles.only_mentions(kind, one.words)}
-        matched |= {f"Bash(*{roles.kind_of_check(name)}*)"}.intersection(named if role == "program" else ())
-        if roles.asks_about(line):
-            # `pytest --version` is no try at `Bash(pytest *)`.
-            matched = frozenset(rule for rule in matched if one.words[-1] in rule)
+        matched = _NO_RULES
+        if named:
+            typed = " ".join(one.stage.typed)
+            matched = whole if typed == script else _touched(named, Call("Bash", {"command": typed}), place)
+            matched |= {rule for rule in named if _is_respelling(rule, line, place)}
+            unclaimed -= matched
+            matched = _tried(matched, named, one.words, name, role)
         if one.result:
             output, action = tail * (one.result != "worked"), roles.action(name, line)
             shown = roles.shown_by(line)
             found.append(Attempt(name, role, one.result, matched, one.code, output, action, shown))
-    if unclaimed := {rule for rule in unclaimed if not rule.startswith("Bash(*")}:
+    if unclaimed and (unclaimed := frozenset(rule for rule in unclaimed if not rule.startswith("Bash(*"))):
         # Such a rule names the line as a whole, so all of the line must have worked.
         worst = next((one for one in found if one.result != "worked"), None)
         result = worst.result if worst else "worked" if outcome.ok else "failed"
         code = worst.code if worst else None
-        found.append(Attempt(call.tool, "idle", result, frozenset(unclaimed), code, tail))
+        found.append(Attempt(call.tool, "idle", result, unclaimed, code, tail * (result != "worked")))
     return found
+
+
+def _touched(named: Sequence[str], call: Call, place: Place) -> frozenset[str]:
+    """Each look reads the call anew, so the rules are halved, and a half with no match is done with."""
+    if not (named and rules.touches(named, call, place)):
+        return _NO_RULES
+    if len(named) == 1:
+        return frozenset(named)
+    half = len(named) // 2
+    return _touched(named[:half], call, place) | _touched(named[half:], call, place)
+
+
+def _tried(
+    matched: frozenset[str], named: Sequence[str], words: Argv, name: str, role: Role
+) -> frozenset[str]:
+    """The rules that the command is a try at, given those that match its text."""
+    # A rule that starts with a wildcard is for programs: `Bash(*test*)` takes jest, and no `ls tests`.
+    matched = frozenset(rule for rule in matched if role == "program" or not rule.startswith("Bash(*"))
+    matched -= {f"Bash(*{kind}*)" for kind in ("test", "audit") if roles.only_mentions(kind, words)}
+    matched |= {f"Bash(*{roles.kind_of_check(name)}*)"}.intersection(named if role == "program" else ())
+    if roles.asks_about(roles.plain(words)):
+        # `pytest --version` is no try at `Bash(pytest *)`.
+        return frozenset(rule for rule in matched if words[-1] in rule)
+    return matched
 
 
 def _has_told(line: tuple[str, ...], output: str) -> bool:
@@ -115,6 +140,11 @@ def _has_told(line: tuple[str, ...], output: str) -> bool:
     output = output[-20_000:]
     is_bad = _LOOKS_FAILED.search(output) or _SERIOUS.search(output)
     return not is_bad and any(re.search(sign, output, re.MULTILINE) for sign in signs)
+
+
+def is_plain_success(script: str, outcome: Outcome) -> bool:
+    """Whether it is a lone command that ended well, with no trace to say otherwise."""
+    return bool(outcome.ok and not outcome.traces and plain_words(script))
 
 
 def is_trace_of(trace: str, call: Call) -> bool:
@@ -136,16 +166,32 @@ class _Command:
 
 def _written(script: str, nested: bool = False) -> list[Pipeline]:
     written = pipelines(script)[:_MAX_STAGES]
-    inner = (_inline_script(stage) for one in written for stage in one.stages if nested and stage.typed)
+    stages = (stage for one in written for stage in one.stages if nested and stage.typed)
+    inner = (_inline_script(tuple(stage.words)) for stage in stages)
     return written + [one for text in filter(None, inner) for one in _written(text, nested)]
 
 
-def _inline_script(stage: Stage) -> str | None:
-    *_, line = programs.layers(tuple(stage.words))
+def _inline_script(words: Argv) -> str | None:
+    *_, line = programs.layers(words)
     return programs.inline_script(line)
 
 
 def _commands(script: str, outcome: Outcome) -> Iterator[_Command]:
+    """With a shell's inline script in the place of that shell."""
+    if is_plain_success(script, outcome):
+        words = plain_words(script)
+        found = [_Command(Stage(words), words, False, False, "worked")]
+    else:
+        found = _judged(script, outcome)
+    for command in found:
+        if command.result and (inner := _inline_script(command.words)):
+            ok = {"worked": True, "unfinished": None}.get(command.result, False)
+            yield from _commands(inner, Outcome(ok, outcome.output, outcome.traces))
+        else:
+            yield command
+
+
+def _judged(script: str, outcome: Outcome) -> list[_Command]:
     written = _written(script)
     begun = {text for trace in outcome.traces for text in statuses.started(trace)}
     ended = list(
@@ -190,12 +236,7 @@ def _commands(script: str, outcome: Outcome) -> Iterator[_Command]:
     if ran and traced and all_well and not outcome.ok:
         # A shell that is killed writes down the statuses of the command before, once more.
         ran[-1].result, ran[-1].code = "unfinished", None
-    for command in found:
-        if command.result and (inner := _inline_script(command.stage)):
-            ok = {"worked": True, "unfinished": None}.get(command.result, False)
-            yield from _commands(inner, Outcome(ok, outcome.output, outcome.traces))
-        else:
-            yield command
+    return found
 
 
 def _is_cut_off(command: _Command, before: list[_Command]) -> bool:
@@ -242,24 +283,24 @@ def _by_output(command: _Command, outcome: Outcome, is_last: bool) -> Result:
     return "worked" if said_nothing and reads and statuses.is_answer(command.words, 1) else "failed"
 
 
-def _names(rule: str, command: _Command, place: Place) -> bool:
+def _is_respelling(rule: str, line: Argv, place: Place) -> bool:
     """However either is spelled: `Bash(pytest)` names `python3 -m pytest -q`."""
-    if rules.touches([rule], Call("Bash", {"command": " ".join(command.stage.typed)}), place):
-        return True
-    tool, content = rule_syntax.split(rules.fill(rule, place))
-    if (
-        tool != "Bash"
-        or not content
-        or len(written := pipelines(content)) != 1
-        or len(written[0].stages) != 1
-    ):
+    if not (wanted := _line_in(rule, place)):
         return False
-    if not (words := tuple(written[0].stages[0].words)) or roles.plain(words)[0] == "*":
-        return False
-    wanted, line = roles.plain(words), roles.plain(command.words)
     if wanted[0].replace("_", "-") == line[0].replace("_", "-"):  # the module `pip_audit` is `pip-audit`
         line = (wanted[0], *line[1:])
     if wanted[:2] == ("git", "show") and line[0] == "git" and roles.shown_by(line) == "change":
         line = ("git", "show", *line[2:])
     options_only = line[: len(wanted)] == wanted and all(map(_CHANGES_NOTHING.fullmatch, line[len(wanted) :]))
     return options_only or rule_syntax.text_matches(" ".join(wanted), shlex.join(line))
+
+
+@lru_cache(maxsize=256)
+def _line_in(rule: str, place: Place) -> Argv:
+    """The one command that the rule is about, if it names its program."""
+    tool, content = rule_syntax.split(rules.fill(rule, place))
+    written = pipelines(content) if tool == "Bash" and content else []
+    if len(written) != 1 or len(written[0].stages) != 1 or not (words := written[0].stages[0].words):
+        return ()
+    line = roles.plain(tuple(words))
+    return () if line[0] == "*" else line

@@ -3,8 +3,9 @@
 import re
 import shlex
 from collections.abc import Iterator
-from dataclasses import dataclass
 from typing import TYPE_CHECKING
+
+from msgspec import Struct
 
 from yoda_desk.domain.permissions import shell
 
@@ -16,10 +17,15 @@ _WRAPPERS = ("redirected_statement", "negated_command")
 #: The parser drops a lone dash before a here-document.
 _REDIRECT = re.compile(r"$|\d*[<>]|&>|-<<")
 _COMPARED_CHARACTERS = 300
+_PLAIN = re.compile(r"[\w./][\w./-]*( [\w./-][\w./:,=+-]*)*", re.ASCII)
+_KEYWORDS = {
+    *("if", "for", "select", "while", "until", "case", "function"),
+    *("declare", "export", "local", "readonly", "typeset", "unset", "unsetenv"),
+}
+_QUOTING = re.compile(r"""['"\\]""")
 
 
-@dataclass(frozen=True)
-class Stage:
+class Stage(Struct, frozen=True):
     #: As they were typed, without redirects. Empty for a loop, a group or a subshell.
     typed: tuple[str, ...] = ()
 
@@ -35,16 +41,25 @@ class Stage:
         return bool(ours and theirs.startswith(ours) and _REDIRECT.match(theirs, len(ours)))
 
 
-@dataclass(frozen=True)
-class Pipeline:
+class Pipeline(Struct, frozen=True):
     stages: tuple[Stage, ...]
     #: It is a condition, or `||` follows it.
     guarded: bool = False
     background: bool = False
 
 
+def plain_words(script: str) -> tuple[str, ...]:
+    """Its words, if it is one command with nothing that means more to a shell. That needs no parser."""
+    words = tuple(script.split(" ")) if _PLAIN.fullmatch(script) else ()
+    return () if words and words[0] in _KEYWORDS else words
+
+
 def pipelines(script: str) -> list[Pipeline]:
     """All of them, however deeply nested, in the order of the text."""
+    return [Pipeline((Stage(words),))] if (words := plain_words(script)) else _parsed(script)
+
+
+def _parsed(script: str) -> list[Pipeline]:
     found, staged = [], set[int]()
     waiting = [(shell.syntax_tree(script), False, False)]
     while waiting:
@@ -112,6 +127,6 @@ def _squeezed(text: str) -> str:
 
 def _unquoted(word: str) -> str:
     try:
-        return "".join(shlex.split(word)) if re.search(r"""['"\\]""", word) else word
+        return "".join(shlex.split(word)) if _QUOTING.search(word) else word
     except ValueError:
         return word

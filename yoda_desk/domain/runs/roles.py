@@ -2,6 +2,7 @@
 
 import posixpath
 import re
+from functools import lru_cache
 from itertools import pairwise
 from typing import Literal
 
@@ -24,7 +25,10 @@ _IDLE = {
 }
 _IDLE_OPTIONS = {"--version", "--help", "--collect-only", "--co", "--listTests", "--no-run"}
 #: With these, a build tool only says what it would do.
-_DRY_RUNS = {"make": {"-n", "--dry-run", "--just-print"}, "just": {"-n", "--dry-run"}}
+_DRY_RUNS = {
+    "make": _IDLE_OPTIONS | {"-n", "--dry-run", "--just-print"},
+    "just": _IDLE_OPTIONS | {"-n", "--dry-run"},
+}
 #: For these, `-h` asks for sizes that people can read.
 _SHOW_SIZES = {"df", "du", "free", "quota"}
 _IDLE_TOOLS = {"Skill", "TodoWrite", "ToolSearch", "Task", "Agent"}
@@ -44,7 +48,9 @@ _WITH_SUBCOMMANDS = _INSTALLERS | {
 _VALUED_OPTIONS = {"-C", "-f", "-R", "-n", "--prefix", "--dir", "--cwd", "--filter", "--repo", "-j", "-w"}
 _INTERPRETER = re.compile(r"(python|pypy)[\d.]*|py|node|ruby|perl|php|tsx|(ba|z|da)?sh")
 _INLINE = re.compile(r"-\w*[ce]|-p|--eval|-")
-_SOURCE_FILE = re.compile(r".*\.(py|[cm]?[jt]sx?|go|rs|java|kt|rb|php|c|h|cc|cpp|cs|swift|scala|exs?|vue)")
+_SOURCE_FILE = re.compile(
+    r"[^*\n]*\.(py|[cm]?[jt]sx?|go|rs|java|kt|rb|php|c|h|cc|cpp|cs|swift|scala|exs?|vue)"
+)
 _SNIPPET = "(inline)"
 _KINDS = {
     "test": r"(py|unit|c|vi|nex)?tests?|jest|mocha|tox|nox|rspec|phpunit|ava|bats|prove|jasmine|behave",
@@ -53,6 +59,7 @@ _KINDS = {
 }
 
 
+@lru_cache(maxsize=16)
 def plain(words: Argv) -> Argv:
     """From the program or script on: `CI=1 uv run python ./tools/a.py -q` gives ("a.py", "-q")."""
     *_, line = programs.layers(words)
@@ -114,10 +121,14 @@ def of_command(words: Argv, scratch: str) -> tuple[str, Role]:
 
 def asks_about(line: Argv) -> bool:
     """Whether it only asks for a program's version, its help or what it would do."""
-    short = ["-V", "version"] + ["-h"] * (line[0] not in _SHOW_SIZES) + ["-v"] * (line[0] in ("node", "npm"))
-    is_help = line[0] in _WITH_SUBCOMMANDS and line[1:2] == ("help",)
-    options = _IDLE_OPTIONS | _DRY_RUNS.get(line[0], set())
-    return is_help or not options.isdisjoint(line) or (len(line) == 2 and line[1] in short)
+    match line:
+        case (_, "-V" | "version") | ("node" | "npm", "-v"):
+            return True
+        case (program, "-h") if program not in _SHOW_SIZES:
+            return True
+        case (program, "help", *_) if program in _WITH_SUBCOMMANDS:
+            return True
+    return not _DRY_RUNS.get(line[0], _IDLE_OPTIONS).isdisjoint(line)
 
 
 def action(name: str, line: Argv) -> str:
@@ -135,7 +146,7 @@ def shown_by(line: Argv) -> Shown:
             return "change"
     if line[:2] == ("git", "log"):
         return "history" if {"-p", "--patch"}.isdisjoint(line) else "change"
-    return "source" if any(_SOURCE_FILE.fullmatch(word) and "*" not in word for word in line[1:]) else ""
+    return "source" if any(map(_SOURCE_FILE.fullmatch, line[1:])) else ""
 
 
 def prepares(name: str) -> bool:
@@ -161,6 +172,7 @@ def is_snippet(name: str) -> bool:
     return name.endswith(_SNIPPET)
 
 
+@lru_cache(maxsize=64)
 def kind_of_check(name: str) -> str:
     """What a program is for, where its name says so. One of a kind can stand in for another."""
     runs_tests = name in ("make check", "mvn verify", "mvnw verify")

@@ -1,7 +1,6 @@
 """Hears what a run does, masks it, writes the transcript, and counts the evidence."""
 
 import asyncio
-import dataclasses
 from collections.abc import Awaitable, Callable
 from contextlib import suppress
 
@@ -44,6 +43,7 @@ class Recorder:
         #: Calls under way, each with the number of denials before it.
         self._calls: dict[str, tuple[Call, int]] = {}
         self._worked: set[Attempt] = set()
+        self._traces: dict[str, str] | None = None
         self._denials_seen = 0
         self._unsent: dict[str, str] = {}
         self._flushing: asyncio.Handle | None = None
@@ -51,9 +51,9 @@ class Recorder:
     def _write(
         self, kind: EventKind, text: str = "", id: str = "", call: Call | None = None, ok: bool = True
     ) -> None:
+        """`text` is masked already."""
         if self.writer and not self.write_error:
             try:
-                text = self.masker.text(text)
                 self.writer.write(Event(at=self._clock.now(), kind=kind, text=text, id=id, call=call, ok=ok))
             except OSError as error:
                 self.write_error = error
@@ -74,7 +74,7 @@ class Recorder:
     def step(self, text: str) -> None:
         self._flush_output()
         self.last_output = ""
-        self._write("step", text)
+        self._write("step", self.mask(text))
 
     def close(self) -> None:
         self._flush_output()
@@ -85,10 +85,10 @@ class Recorder:
             self.writer = None
 
     def message(self, text: str) -> None:
-        self._write("message", text)
+        self._write("message", self.masker.text(text))
 
     def note(self, text: str) -> None:
-        self._write("note", text)
+        self._write("note", self.mask(text))
 
     def output(self, stream: str, text: str) -> None:
         safe, self._unsent[stream] = self.masker.split(self._unsent.get(stream, "") + text)
@@ -98,7 +98,7 @@ class Recorder:
 
     def _flush_output(self) -> None:
         for text in filter(None, self._unsent.values()):
-            self._write("output", text)
+            self._write("output", self.mask(text))
         self._unsent.clear()
 
     def call_started(self, call_id: str, call: Call) -> None:
@@ -110,8 +110,8 @@ class Recorder:
         if call_id not in self._calls:
             return
         (call, denials_before), facts = self._calls.pop(call_id), self._facts
-        self._write("result", output, id=call_id, ok=ok)
-        if any(one.result == "worked" for one in self._weigh(call, ok, output)) and ok:
+        self._write("result", output := self.masker.text(output), id=call_id, ok=ok)
+        if self._weigh(call, ok, output) and ok and facts.denials:
             for number in range(len(facts.denials) - (self._denials_seen - denials_before)):
                 facts.denials[number] = replace(facts.denials[number], worked_around=True)
 
@@ -121,37 +121,45 @@ class Recorder:
             call, _ = self._calls.pop(next(iter(self._calls)))
             self._weigh(call, None, "")
 
-    def _weigh(self, call: Call, ok: bool | None, output: str) -> list[Attempt]:
-        outcome = Outcome(ok, self.mask(output[-_MAX_STORED_TEXT:]), self._take_traces(call))
-        found = attempts_of(call, outcome, self._task.must_run or self.allow, self.place)
-        for one in found:
+    def _weigh(self, call: Call, ok: bool | None, output: str) -> bool:
+        """Whether any of it worked."""
+        outcome = Outcome(ok, output[-_MAX_STORED_TEXT:], self._take_traces(call))
+        any_worked = False
+        for one in attempts_of(call, outcome, self._task.must_run or self.allow, self.place):
             # Between two failures, that a program worked once is enough. So a long run's list stays short.
             if one not in self._worked:
-                self._facts.attempts.append(dataclasses.replace(one, name=self.mask(one.name)))
+                self._facts.attempts.append(replace(one, name=self.mask(one.name)))
             if one.result == "worked":
                 self._worked.add(one)
+                any_worked = True
             else:
                 self._worked.clear()
-        return found
+        return any_worked
 
     def _take_traces(self, call: Call) -> list[str]:
         """Calls may run side by side, so a trace that may be another's is left for that too."""
         if not self.trace or call.tool != "Bash":
             return []
-        others = [other for other, _ in self._calls.values() if other.tool == "Bash"]
+        if self._traces is None:
+            # Calls that we hear of together have all ended by now, so one look serves them all.
+            self._traces = self.trace.read()
+            asyncio.get_running_loop().call_soon(setattr, self, "_traces", None)
         taken = []
-        for name, text in self.trace.read().items():
+        for name, text in tuple(self._traces.items()):
             if is_trace_of(text, call):
                 taken.append(text)
-            if not any(is_trace_of(text, other) for other in others):
+            if not any(
+                other.tool == "Bash" and is_trace_of(text, other) for other, _ in self._calls.values()
+            ):
                 self.trace.discard(name)
+                del self._traces[name]
         return taken
 
     def call_denied(self, call_id: str, offer: Offer, why: str, by_person: bool = False) -> None:
         if call_id not in self._calls:
             return
         call, _ = self._calls.pop(call_id)
-        self._write("denied", why, id=call_id, ok=False)
+        self._write("denied", self.mask(why), id=call_id, ok=False)
         stored = {
             name: value[:_MAX_STORED_TEXT] if isinstance(value, str) else value
             for name, value in self._masked(call).input.items()
