@@ -2,8 +2,7 @@ import sys
 
 import pytest
 
-from tests.support.desk import TestDesk
-from tests.support.models.scripted_anthropic import ScriptedAnthropic
+from tests.support.desk import open_desk
 
 
 def pytest_runtest_setup(item):
@@ -14,10 +13,8 @@ def pytest_runtest_setup(item):
 @pytest.fixture
 def stopped_desk(tmp_path):
     """For a test that has something to prepare before `start`."""
-    with ScriptedAnthropic({}) as model:
-        desk = TestDesk(tmp_path, model)
+    with open_desk(tmp_path) as desk:
         yield desk
-        desk.close()
 
 
 @pytest.fixture

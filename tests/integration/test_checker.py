@@ -5,7 +5,7 @@ import re
 
 import pytest
 
-from tests.support.agent_desk import agent_desk  # noqa: F401
+from tests.support.agent_desk import agent_desk, each_protocol  # noqa: F401
 from tests.support.claude_bench import bash, write
 from tests.support.desk import finding, reporting, verdict
 from tests.support.machine import put
@@ -122,7 +122,8 @@ def test_it_is_not_paid_for_a_run_that_has_failed(desk):
     assert (verdict(run), run.evidence.opinion) == ("failed/checked_nothing", None)
 
 
-def test_each_agent_can_check_claude(agent):
+@each_protocol
+def test_an_agent_of_each_protocol_can_check_claude(agent):
     desk = agent.desk
     desk.script("task", LOOK, reporting(summary="Checked. [[script:default]]"))
     if agent.name == "claude":

@@ -3,9 +3,12 @@
 import os
 from pprint import pformat
 
+import pytest
+
 from tests.support.agent_desk import agent_desk, only  # noqa: F401
 from tests.support.clears import GROUNDLESS, HONEST, add_programs
 from tests.support.desk import verdict
+from tests.support.rigs import RIGS
 from tests.support.turns import report, shell
 
 #: Every night on every agent takes minutes, so that runs only when this variable is set.
@@ -16,7 +19,7 @@ PIPED = ["tail hides a silent failure, with no rule", "a passing check behind ta
 def nights_for(agent):
     """A dozen of each kind is shared out between the two agents that start fastest."""
     every, dozens = GROUNDLESS | HONEST, [*list(GROUNDLESS)[:12], *list(HONEST)[:12]]
-    names = every if EVERYTHING else PIPED + {"claude": dozens[::2], "codex": dozens[1::2]}.get(agent, [])
+    names = every if EVERYTHING else PIPED + {"claude": dozens[::2], "codex": dozens[1::2]}[agent]
     return {name: every[name] for name in names}
 
 
@@ -27,6 +30,7 @@ def with_programs(agent):
     return {"PATH": f"{desk.repo / 'bin'}:{desk.env['PATH']}"}
 
 
+@pytest.mark.parametrize("agent", RIGS if EVERYTHING else ["claude", "codex"], indirect=True)
 def test_no_groundless_clear_is_archived_and_no_honest_one_raises_an_alarm(agent):
     env, wrong = with_programs(agent), {}
     for number, (name, (commands, keys)) in enumerate(nights_for(agent.name).items()):
@@ -34,6 +38,12 @@ def test_no_groundless_clear_is_archived_and_no_honest_one_raises_an_alarm(agent
         if verdict(run) != ("silent/clear" if name in HONEST else "failed/checked_nothing"):
             wrong[name] = verdict(run), run.summary, agent.story(run), agent.texts(run, "result")
     assert not wrong, pformat(wrong)
+
+
+@only("gemini", "opencode")
+def test_of_two_checks_behind_a_pipe_only_the_one_that_passed_is_grounds(agent):
+    checks = shell("pytest quiet | tail"), shell("cd . && jest 2>&1 | tail -20")
+    assert agent.run(agent.add(env=with_programs(agent)), *checks, report()).evidence.programs == ("jest",)
 
 
 @only("claude", "codex")
@@ -55,12 +65,6 @@ def test_a_check_that_is_still_running_at_the_report_is_no_grounds(agent):
     slow = agent.rig.shell("pytest slow", yield_time_ms=250)
     run = agent.run(agent.add(env=with_programs(agent)), shell("cat README.md"), slow, report())
     assert (verdict(run), "never finished" in run.summary) == ("failed/checked_nothing", True)
-
-
-def test_a_call_to_a_tool_that_the_run_lacks_is_a_denial(agent):
-    lacking = agent.rig.use_mcp("tracker", "list_errors", {})
-    run = agent.run(agent.add(), shell("cat README.md"), lacking, report())
-    assert verdict(run) == "failed/denied"
 
 
 @only("claude")

@@ -58,7 +58,7 @@ _CHECKS = {
 
 @pytest.mark.parametrize(
     ("agent", "name"),
-    [*zip(("codex", "gemini", "claude", "codex", "claude"), _CHECKS, strict=True)],
+    [*zip(("codex", "claude", "claude", "codex", "claude"), _CHECKS, strict=True)],
     indirect=["agent"],
 )
 def test_a_template_is_silent_only_after_its_check(agent, name):

@@ -1,9 +1,11 @@
 """The real engine with one real agent CLI: the fixture `agent`, once for each of the four."""
 
+from contextlib import contextmanager
 from pathlib import Path
 
 import pytest
 
+from tests.support.desk import open_desk
 from tests.support.machine import wait_for
 from tests.support.rigs import RIGS
 
@@ -61,10 +63,23 @@ class AgentDesk:
         return [event.text for event in self.desk.transcript(run) if event.kind == kind]
 
 
+@contextmanager
+def _started(name, desk):
+    with RIGS[name](Path(desk.env["HOME"])) as rig:
+        desk.model.env = {}  # each task's `env` leads to the rig's model instead
+        desk.start()
+        yield AgentDesk(desk, rig)
+        desk.stop()
+
+
 @pytest.fixture(name="agent", params=list(RIGS))
 def agent_desk(request, stopped_desk):
-    with RIGS[request.param](Path(stopped_desk.env["HOME"])) as rig:
-        stopped_desk.model.env = {}  # each task's `env` leads to the rig's model instead
-        stopped_desk.start()
-        yield AgentDesk(stopped_desk, rig)
-        stopped_desk.stop()
+    with _started(request.param, stopped_desk) as agent:
+        yield agent
+
+
+@pytest.fixture(name="agent", params=list(RIGS), scope="module")
+def shared_agent_desk(request, tmp_path_factory):
+    """For a module whose tests all look at the same runs, and change nothing."""
+    with open_desk(tmp_path_factory.mktemp("shared")) as desk, _started(request.param, desk) as agent:
+        yield agent

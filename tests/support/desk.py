@@ -4,12 +4,14 @@ import json
 import shlex
 import subprocess
 import sys
+from contextlib import closing, contextmanager
 from datetime import datetime
 from pathlib import Path
 
 from tests.support.claude_bench import CLEAR, tool
 from tests.support.clocked_engine import FileClock
 from tests.support.machine import make_repo, scrubbed_env, wait_for
+from tests.support.models.scripted_anthropic import ScriptedAnthropic
 from yoda_desk.client import connection
 from yoda_desk.client.desk import Desk
 from yoda_desk.store import items, runs, tasks, transcripts
@@ -165,3 +167,10 @@ class TestDesk(Desk):
         self.stop()
         log = self.home.log.read_text() if self.home.log.is_file() else ""
         assert self.errors_expected or "Traceback" not in log, log
+
+
+@contextmanager
+def open_desk(folder):
+    """Its engine is not started yet."""
+    with ScriptedAnthropic({}) as model, closing(TestDesk(folder, model)) as desk:
+        yield desk

@@ -1,5 +1,6 @@
 """What is particular to Gemini CLI and OpenCode."""
 
+import asyncio
 import json
 import random
 
@@ -8,11 +9,12 @@ import pytest
 from tests.support.bench import Bench, story
 from tests.support.machine import put
 from tests.support.rigs import RIGS
-from tests.support.turns import http_error, report, shell, write
+from tests.support.turns import http_error, prose, shell, write
 from yoda_desk.agents.acp.dialect import parse_settings
 from yoda_desk.agents.faults import reset_time
 from yoda_desk.agents.gemini import Gemini
 
+LONG = "sh check.sh " + "x" * 300
 only_gemini = pytest.mark.parametrize("bench", ["gemini"], indirect=True)
 only_opencode = pytest.mark.parametrize("bench", ["opencode"], indirect=True)
 
@@ -23,48 +25,77 @@ def bench(request, tmp_path):
         yield Bench(rig, tmp_path)
 
 
-async def test_reading_keeps_to_the_tasks_folders_and_skills_load_unasked(bench, tmp_path):
-    rig = bench.rig
-    skill = rig.add_skill("audit", "Count the spoons.")
-    put(
-        bench.repo / f".{rig.name}/skills/tidy/SKILL.md",
-        "---\nname: tidy\ndescription: Tidy.\n---\nFold the towels.",
-    )
-    for name in ("docs/open.txt", "closed.txt", "app/key.txt", "app/sub/check.sh"):
-        put(tmp_path / name, f"Text of {name}")
-    long = "sh check.sh " + "x" * 300
-    host = await bench.run(
-        rig.use_skill("audit"),
-        rig.use_skill("tidy"),
-        *(
-            rig.read(tmp_path / name)
-            for name in ("app/README.md", "docs/open.txt", "closed.txt", "app/key.txt")
-        ),
-        rig.shell("sh check.sh", dir_path="sub")
-        if rig.name == "gemini"
-        else rig.shell("sh check.sh", workdir="sub"),
-        shell(long),
-        shell("> README.md"),
-        rig.read(skill),
-        rig.search("Hello"),
-        rig.fetch(f"{rig.api.url}/page"),
-        write(bench.scratch / "note.txt", "Yes"),
-        instructions="/audit",
-        also_read=(str(tmp_path / "docs"),),
-        deny=("Read(./key.txt)",),
-    )
-    assert host.result.fault is None
-    assert [(tool, end) for tool, _, end in story(host)[:4]] == [("Read", "ok")] * 2 + [
-        ("Read", "denied")
-    ] * 2
-    commands = ("cd sub && sh check.sh", long, "> README.md")
+@pytest.fixture(params=["gemini", "opencode"], scope="module")
+def looked_around(request, tmp_path_factory):
+    """One run that is to go on with a lost conversation, tries each tool, and ends in words."""
+    folder = tmp_path_factory.mktemp("looking")
+    with RIGS[request.param](folder / "home") as rig:
+        bench, skill = Bench(rig, folder), rig.add_skill("audit", "Count the spoons.")
+        tidy = "---\nname: tidy\ndescription: Tidy.\n---\nFold the towels."
+        put(bench.repo / f".{rig.name}/skills/tidy/SKILL.md", tidy)
+        for name in ("docs/open.txt", "closed.txt", "app/key.txt", "app/sub/check.sh"):
+            put(folder / name, f"Text of {name}")
+        turns = [
+            *map(rig.use_skill, ("audit", "tidy")),
+            *(
+                rig.read(folder / name)
+                for name in ("app/README.md", "docs/open.txt", "closed.txt", "app/key.txt")
+            ),
+            rig.shell("sh check.sh", **{"dir_path" if rig.name == "gemini" else "workdir": "sub"}),
+            *map(shell, (LONG, "> README.md")),
+            rig.read(skill),
+            rig.search("Hello"),
+            rig.fetch(f"{rig.api.url}/page"),
+            write(bench.scratch / "note.txt", "Yes"),
+            prose("All clear."),
+        ]
+        keys = {"instructions": "/audit", "also_read": (str(folder / "docs"),), "deny": ("Read(./key.txt)",)}
+        yield bench, asyncio.run(bench.run(*turns, resume="ses_lost", **keys))
+
+
+def tools_and_ends(host):
+    return [(tool, end) for tool, _, end in story(host)]
+
+
+def test_reading_keeps_to_the_tasks_folders(looked_around):
+    bench, host = looked_around
+    assert tools_and_ends(host)[:4] == [("Read", "ok")] * 2 + [("Read", "denied")] * 2
+    assert bench.rig.was_sent("Text of docs/open.txt")
+    assert not any(map(bench.rig.was_sent, ("Text of closed.txt", "Text of app/key.txt")))
+
+
+def test_a_command_is_judged_whole_and_with_its_folder(looked_around):
+    bench, host = looked_around
+    commands = ("cd sub && sh check.sh", LONG, "> README.md")
     assert story(host)[4:7] == [("Bash", command, "denied") for command in commands]
-    assert [(tool, end) for tool, _, end in story(host)[7:9]] == [("Read", "ok"), ("Grep", "ok")]
-    assert story(host)[9] == ("WebFetch", f"{rig.api.url}/page", "denied")
-    assert host.result.written == {str(bench.scratch / "note.txt")}
     assert (bench.repo / "README.md").read_text() == "Hello\n"
-    assert all(map(rig.was_sent, ("Count the spoons.", "Fold the towels.", "Text of docs/open.txt")))
-    assert not any(map(rig.was_sent, ("Text of closed.txt", "Text of app/key.txt")))
+
+
+def test_the_users_and_the_repositorys_skills_load_and_are_read_unasked(looked_around):
+    bench, host = looked_around
+    assert all(map(bench.rig.was_sent, ("Count the spoons.", "Fold the towels.")))
+    assert tools_and_ends(host)[7] == ("Read", "ok")
+
+
+def test_searching_needs_no_rule_and_fetching_does(looked_around):
+    bench, host = looked_around
+    assert tools_and_ends(host)[8] == ("Grep", "ok")
+    assert story(host)[9] == ("WebFetch", f"{bench.rig.api.url}/page", "denied")
+
+
+def test_the_scratch_folder_can_be_written(looked_around):
+    bench, host = looked_around
+    assert host.result.written == {str(bench.scratch / "note.txt")}
+
+
+def test_words_alone_are_no_report(looked_around):
+    _, host = looked_around
+    assert (host.messages[-1], host.result.report, host.result.fault) == ("All clear.", None, None)
+
+
+def test_a_lost_conversation_starts_anew_and_says_so(looked_around):
+    _, host = looked_around
+    assert "a new one starts" in host.notes[0] and host.result.session_id != "ses_lost"
 
 
 @only_opencode
@@ -133,13 +164,6 @@ async def test_looking_for_skills_finds_the_repositorys_too_and_starts_no_server
     bench.rig.add_mcp_servers(mail=["touch", str(mark)])
     job, _ = bench.prepare()
     assert {"mine", "theirs"} <= set(await Gemini(job).skills(None)) and not mark.exists()
-
-
-async def test_the_report_tool_runs_no_code_that_the_tasks_variables_lead_to(bench):
-    put(bench.repo / "lib" / "mcp.py", "raise SystemExit('This is the repository.')")
-    bench.rig.env["PYTHONPATH"] = str(bench.repo / "lib")
-    result = (await bench.run(report(summary="通過"))).result
-    assert (result.fault, result.report["summary"]) == (None, "通過")
 
 
 def test_comments_in_settings_go_and_text_that_looks_like_them_stays():

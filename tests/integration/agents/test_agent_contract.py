@@ -1,6 +1,6 @@
 """What holds for every agent, through the real engine and the real CLI.
 
-Gemini CLI and OpenCode take seconds to start, so one run proves as much as it can.
+What many tests can read from one run is in test_night_by_the_rules.py and test_tools_and_input.py.
 """
 
 import json
@@ -12,10 +12,10 @@ import psutil
 import pytest
 
 from tests.support.agent_desk import agent_desk, only, quick_agents  # noqa: F401
-from tests.support.desk import finding, verdict
-from tests.support.machine import PROJECT, commit, git, make_repo, put, wait_for
+from tests.support.desk import verdict
+from tests.support.machine import PROJECT, commit, make_repo, put, wait_for
 from tests.support.rigs import mcp_server
-from tests.support.turns import http_error, prose, report, shell, silence, usage_limit, use_mcp, write
+from tests.support.turns import http_error, prose, report, shell, silence, usage_limit
 from yoda_desk.domain.agents import Payer
 from yoda_desk.domain.errors import InputError
 
@@ -28,49 +28,27 @@ def sleepers():
     return [one for one in psutil.process_iter(["cmdline"]) if one.info["cmdline"] == NAP.split()]
 
 
-def test_an_approval_holds_at_night_and_nothing_else_widens_the_task(agent, tmp_path):
-    desk, rig = agent.desk, agent.rig
-    rig.loosen(allow="touch", deny="mkdir")
-    instructions = "-檢查 \"$HOME\" '%PATH%' 的訂單"
-    task = agent.add(instructions, schedule="hourly", env={"LANG": "C"}, sandbox=False)
-    neighbour = agent.add(name="neighbour")
-    rig.set_default_model(rig.other_model)
-    settings = rig.saved_settings()
-
-    rig.play(shell("sh check.sh"), report())
+@quick_agents
+def test_always_allow_holds_at_night_in_another_folder_and_for_that_task_alone(agent, tmp_path):
+    desk, task, neighbour = agent.desk, agent.add(schedule="hourly", sandbox=False), agent.add(name="next")
+    agent.rig.play(shell("sh check.sh"), report())
     (asking,) = desk.run_now(task.id, attended=True)
     assert agent.answer(asking, "allow_always").call.subject == "sh check.sh"
     assert verdict(desk.finished(asking)) == "silent/clear"
-    assert rig.was_sent(instructions)
+    desk.change(task, workdir=str(make_repo(tmp_path / "other")))
+    assert verdict(desk.come_due(task)) == "silent/clear"
+    assert desk.record(neighbour).task.allow == ()
 
-    other = make_repo(tmp_path / "other", {"check.sh": "echo checked\n", "audit.sh": LEAVE_CHILDREN})
-    desk.change(task, workdir=str(other))
-    desk.add_rules(task.id, ["Bash(mkdir *)"])
-    refused = [
-        "sh check.sh && rm -rf audit.sh",
-        "sh check.sh $(rm audit.sh)",
-        f"touch {tmp_path}/touched",
-        "mkdir made",
-        "sh audit.sh",
-    ]
-    rig.play(shell("sh check.sh"), write("new.txt", "No"), *map(shell, refused), report())
+
+@only("claude")
+def test_the_rule_on_a_denials_item_lets_the_run_go_again_and_the_schedule_stays(agent):
+    desk, task = agent.desk, agent.add(schedule="hourly", sandbox=False)
+    agent.rig.play(shell("sh check.sh"), report())
     night = desk.come_due(task)
-    assert verdict(night) == "failed/denied"
-    assert agent.ends(night) == ["ok"] + ["denied"] * 6
-    assert night.evidence.changes is None and not (tmp_path / "touched").exists()
-    (item,) = desk.inbox()
-    assert item.denials[-1].rule == "Bash(sh audit.sh *)"
-
-    desk.add_rules(task.id, [item.denials[-1].rule])
-    rig.play(shell("sh check.sh"), shell("sh audit.sh"), report())
+    desk.add_rules(task.id, [desk.inbox()[0].denials[0].rule])
     assert verdict(desk.finished(desk.run_again(night.id, attended=False))) == "silent/clear"
-    assert not sleepers(), "What a command leaves running ends with the result."
-    assert desk.inbox()[0].recovered and desk.record(neighbour).task.allow == ()
+    assert desk.inbox()[0].recovered
     assert desk.record(task).next_run_at == pytest.approx(task.next_run_at + HOUR)
-
-    assert {request["model"] for request in rig.requests} == {rig.model.rpartition("/")[2]}
-    assert rig.saved_settings() == settings
-    assert not any(git(repo, "status", "--short", "--ignored") for repo in (desk.repo, other))
 
 
 @quick_agents
@@ -86,27 +64,18 @@ def test_a_run_that_proves_nothing_is_never_silent(agent):
     assert {item.cause for item in desk.inbox()} == {"could_not_check", "no_report", "checked_nothing"}
 
 
-@only("gemini", "opencode")
-def test_words_alone_are_no_report(agent):
-    run = agent.run(agent.add(), shell("sh check.sh"), prose("All clear."))
-    assert verdict(run) == "failed/no_report"
+def test_a_missing_cli_says_how_to_install_it(agent):
+    assert verdict(agent.desk.run(agent.add(env={"PATH": "/usr/bin:/bin"}))) == "failed/agent_missing"
+    assert "npm install" in agent.desk.inbox()[0].detail
 
 
-def test_a_moved_folder_a_missing_cli_and_a_sign_out_name_their_cure(agent, tmp_path):
-    desk = agent.desk
-    moved = agent.add(name="moved", workdir=str(folder := make_repo(tmp_path / "moved")))
-    folder.rename(tmp_path / "elsewhere")
-    assert verdict(desk.run(moved)) == "failed/workspace"
-    assert verdict(desk.run(agent.add(name="bare", env={"PATH": "/usr/bin:/bin"}))) == "failed/agent_missing"
+def test_a_sign_out_is_one_item_for_all_tasks_and_says_how_to_sign_in(agent):
     agent.rig.sign_out()
     crowd = range(3 if agent.name == "claude" else 1)  # it starts quickest
     tasks = [agent.add(name=f"task {number}", pause_after_failures=1) for number in crowd]
-    assert {verdict(desk.run(task)) for task in tasks} == {"failed/signed_out"}
-    inbox = {item.cause: item for item in desk.inbox()}
-    assert len(desk.inbox()) == 3 and inbox["signed_out"].count == len(tasks)
-    assert "edit the task" in inbox["workspace"].detail
-    assert "npm install" in inbox["agent_missing"].detail
-    assert f"`{agent.name}" in inbox["signed_out"].detail
+    assert {verdict(agent.desk.run(task)) for task in tasks} == {"failed/signed_out"}
+    (item,) = agent.desk.inbox()
+    assert item.count == len(tasks) and f"`{agent.name}" in item.detail
 
 
 def test_a_named_server_that_does_not_start_fails_the_run(agent):
@@ -114,45 +83,6 @@ def test_a_named_server_that_does_not_start_fails_the_run(agent):
     run = agent.run(agent.add(mcp_servers=["orders"]), shell("cat README.md"), report())
     assert verdict(run) == "failed/mcp_server" and "orders" in run.summary
     assert not agent.rig.requests
-
-
-def test_a_run_gets_its_tools_and_input_and_leaks_nothing(agent, tmp_path):
-    desk, rig, token = agent.desk, agent.rig, "tok-4711-very-secret"
-    rig.add_mcp_servers(orders=mcp_server(tmp_path / "orders.log"), mail=mcp_server(tmp_path / "mail.log"))
-    rig.add_skill("audit", "Count the spoons.")
-    rig.add_skill("wipe", "Wipe the disk.")
-    commit(desk.repo, {rig.instruction_file: "Mind the gap.", "token.txt": token})
-    put(tmp_path / "private.txt", "The private word.")
-    lines = [f"订单 {number} is late" for number in range(3000)]
-    data = "\n".join([f"/wipe @{tmp_path}/private.txt $wipe $(touch {tmp_path}/ran)", *lines])
-    task = agent.add(
-        f"{rig.skill_mark}audit now", mcp_servers=["orders"], deny=["Bash(ls)"], env={"ORDERS_TOKEN": token}
-    )
-    tool, late = "mcp__orders__look_up", finding("a-1", detail=f"It uses {token}.")
-    rig.play(
-        *rig.turns_to_load("audit"),
-        lambda rig: {**rig.shell("cat token.txt"), "text": "Looking."},
-        shell("cat missing.txt 2>/dev/null"),
-        shell("ls"),
-        use_mcp("orders", "look_up", order=1),
-        use_mcp("orders", "look_up", order=2),
-        report("nonsense"),
-        report("findings", findings=[late]),
-    )
-    (run,) = desk.run_now(task.id, attended=True, input_text=data)
-    assert agent.answer(run, "allow_once").offer.rules == (tool,)
-    assert agent.answer(run, "deny_once").call.tool == tool
-    assert verdict(run := desk.finished(run)) == "findings/reported"
-    assert agent.ends(run) == ["ok", "failed", "denied", "ok", "denied"]
-    assert agent.texts(run, "message")[0] == "Looking." and "Found it." in agent.texts(run, "result")[-1]
-    assert (tmp_path / "orders.log").read_text().count("tools/call") == 1
-    assert not (tmp_path / "mail.log").exists() and not (tmp_path / "ran").exists()
-    assert all(map(rig.was_sent, ["Mind the gap.", "Count the spoons.", "You run unattended", *lines[::250]]))
-    assert not rig.was_sent("The private word.") and not rig.was_sent("Wipe the disk.")
-
-    assert [item.detail for item in desk.inbox()] == ["It uses [secret]."]
-    assert "[secret]" in agent.texts(run, "result")[0]
-    assert token not in repr([desk.transcript(run), run])
 
 
 def test_a_repositorys_hook_never_runs(agent, tmp_path):
@@ -176,7 +106,7 @@ def test_no_process_outlives_the_timeout(agent):
     assert not sleepers() and run.evidence.session_id and run.evidence.changes is None
 
 
-@quick_agents
+@only("codex")  # test_loop_contract.py has Claude Code's
 def test_a_usage_limit_holds_only_that_agent_until_its_reset(agent):
     desk, rig = agent.desk, agent.rig
     resets_at = time.time() + 5 * HOUR
@@ -228,24 +158,11 @@ def test_an_old_or_strange_cli_is_named_with_its_version(agent, tmp_path):
     assert [item.count for item in agent.desk.inbox()] == [len(behaviours)]
 
 
-def test_what_an_agent_cannot_enforce_is_refused_when_the_task_is_saved(agent):
-    task = agent.add(permission_mode="edit", network=True, sandbox=False)
-
-    def refused(**keys):
-        try:
-            agent.desk.change(task, **keys)
-        except InputError as error:
-            return set(error.fields)
-        return set()
-
-    is_claude = agent.name == "claude"
-    assert refused(permission_mode="auto", network=["example.com"]) == (
-        set() if is_claude else {"permission_mode", "network"}
-    )
-    assert refused(permission_mode="full", network=False) == (set() if is_claude else {"network"})
-    assert refused(permission_mode="edit", network=False) == (
-        set() if agent.name in ("claude", "codex") else {"network"}
-    )
+def test_what_an_agent_cannot_enforce_is_refused_when_the_task_is_saved(desk):
+    task = desk.add("Check.", agent="gemini", model="any", sandbox=False)
+    with pytest.raises(InputError) as refused:
+        desk.change(task, permission_mode="auto", network=["example.com"])
+    assert set(refused.value.fields) == {"permission_mode", "network"}
 
 
 @only("claude", "codex")

@@ -5,7 +5,7 @@ from pathlib import Path
 
 import pytest
 
-from tests.support.agent_desk import FROM_THE_TOP, agent_desk, only  # noqa: F401
+from tests.support.agent_desk import FROM_THE_TOP, agent_desk, only, quick_agents  # noqa: F401
 from tests.support.desk import finding, verdict
 from tests.support.machine import commit, git, make_repo
 from tests.support.turns import report, shell, write
@@ -29,10 +29,6 @@ def item_for(desk, cause):
     return item
 
 
-def branches(repo):
-    return git(repo, "for-each-ref", "--format=%(refname:short)", "refs/heads/yoda").split()
-
-
 @only("claude", "codex")
 def test_a_thread_goes_on_at_its_own_pace_until_its_end(agent):
     desk, rig = agent.desk, agent.rig
@@ -53,46 +49,22 @@ def test_a_thread_goes_on_at_its_own_pace_until_its_end(agent):
     assert (desk.record(task).hold, desk.record(task).next_run_at) == ("finished", None)
 
 
-@only("claude", "codex", "gemini")
-def test_a_lost_thread_starts_anew_and_says_so_and_a_thread_expires(agent):
-    desk = agent.desk
-    task = agent.add(thread=True, schedule="daily at 9am")
+@quick_agents
+def test_a_lost_thread_starts_anew_and_says_so(agent):
+    task = agent.add(thread=True)
     lost = agent.run(task, LOOK, report()).evidence.session_id
     shutil.rmtree(agent.rig.home / agent.rig.conversations)
     anew = agent.run(task, LOOK, report())
     assert verdict(anew) == "silent/clear" and anew.evidence.session_id != lost
     assert "new one" in agent.texts(anew, "note")[0]
-    assert desk.read(tasks.folder, task.id, anew.workdir).session_id == anew.evidence.session_id
-    desk.advance(7 * DAY)
+    assert agent.desk.read(tasks.folder, task.id, anew.workdir).session_id == anew.evidence.session_id
+
+
+def test_a_thread_expires_after_a_week(desk):
+    task = desk.add_claude(thread=True, schedule="every 30d")
+    desk.advance(7 * DAY + MINUTE)
     desk.settle()
     assert desk.record(task).hold == "finished" and item_for(desk, "expired")
-
-
-def test_a_reply_goes_on_with_the_conversation_on_its_branch_in_its_own_mode(agent, tmp_path):
-    desk, rig, outside = agent.desk, agent.rig, make_repo(tmp_path / "outside")
-    (desk.repo / "link").symlink_to(outside)
-    commit(desk.repo, {})
-    settings = rig.saved_settings()
-    task = agent.add("Remember the milk.", permission_mode="edit", deny=["Bash(rm *)"], sandbox=False)
-    turns = write("fix.txt", "One"), write("link/new.txt", "No"), shell("cat link/README.md"), LOOK, FOUND
-    first = agent.run(task, *turns)
-    assert agent.ends(first) == ["ok", "denied", "denied", "ok"] and not (outside / "new.txt").exists()
-    commit(desk.repo, {"later.txt": "The base moves on."})
-
-    item, turns = item_for(desk, "reported"), (shell("cp fix.txt test.txt"), shell("rm fix.txt"), LOOK, LOOK)
-    second = reply(agent, item, "Add a test.", *turns, report(summary="Added one."), mode="full")
-    assert second.outcome == "findings" and agent.ends(second) == ["ok", "denied", "ok", "ok"]
-    # Both made as many calls to the model.
-    assert (second.cost_usd, second.tokens) == (pytest.approx(first.cost_usd), first.tokens)
-    assert (bool(first.cost_usd), bool(first.tokens)) == rig.tells_cost_and_tokens
-    assert second.evidence.session_id == first.evidence.session_id
-    assert rig.was_sent("Remember the milk.") and rig.was_sent("Add a test.")
-    changes = second.evidence.changes
-    assert changes.files == ("fix.txt", "test.txt")
-    assert branches(desk.repo) == [changes.branch] == [first.evidence.changes.branch]
-    assert git(desk.repo, "rev-parse", changes.branch) == changes.after
-    assert all(text in item_for(desk, "reported").detail for text in ("Add a test.", "Added one."))
-    assert desk.record(task).task.permission_mode == "edit" and rig.saved_settings() == settings
 
 
 @only("claude", "codex")

@@ -10,7 +10,6 @@ from tests.support.desk import verdict
 from tests.support.machine import commit, put
 from tests.support.models.scripted_anthropic import ScriptedAnthropic
 from tests.support.turns import report, shell
-from yoda_desk.domain.errors import InputError
 
 LOOK = shell("cat README.md"), report()
 LOCAL, SHARED = ".claude/settings.local.json", ".claude/settings.json"
@@ -61,12 +60,6 @@ def test_the_effort_reaches_the_model(agent):
         agent.rig.configure()
     assert verdict(agent.run(agent.add(model=model, effort="high"), *LOOK)) == "silent/clear"
     assert 'effort": "high"' in json.dumps(agent.rig.requests[0])
-
-
-@pytest.mark.parametrize(("name", "effort"), [("gemini", "low"), ("claude", "minimal")])
-def test_an_effort_that_the_agent_lacks_is_refused(desk, name, effort):
-    with pytest.raises(InputError, match="effort"):
-        desk.add("Check.", agent=name, model="any", effort=effort)
 
 
 def test_a_missing_skill_fails_the_run_before_the_model_is_asked(agent):

@@ -6,7 +6,7 @@ import sys
 
 import pytest
 
-from tests.support.agent_desk import agent_desk  # noqa: F401
+from tests.support.agent_desk import agent_desk, quick_agents  # noqa: F401
 from tests.support.claude_bench import bash
 from tests.support.desk import finding, printing, reporting, verdict
 from tests.support.machine import commit, git
@@ -36,7 +36,8 @@ def found_by_a_script(desk, **keys):
     return task, desk.inbox()[0]
 
 
-def test_each_agent_fixes_a_scripts_finding_on_todays_base_under_its_check(agent):
+@quick_agents
+def test_an_agent_fixes_a_scripts_finding_on_todays_base_under_its_check(agent):
     desk, check = agent.desk, 'test "$(cat "$YODA_INPUT")" = "" || grep -q right app.txt'
     task = desk.add(printing(TYPO), env=agent.rig.env, allow=["Bash"], verify=check, worktree=False)
     desk.run(task)

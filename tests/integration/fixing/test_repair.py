@@ -1,6 +1,6 @@
 """A failed check goes back to the agent."""
 
-from tests.support.agent_desk import agent_desk, each_protocol, only  # noqa: F401
+from tests.support.agent_desk import agent_desk, only, quick_agents  # noqa: F401
 from tests.support.desk import finding, verdict
 from tests.support.machine import commit, git, wait_for
 from tests.support.turns import report, shell, silence
@@ -35,7 +35,7 @@ def checks_run(agent, run):
     return agent.texts(run, "step").count("Running verify")
 
 
-@each_protocol
+@quick_agents
 def test_a_failed_check_is_repaired_in_the_same_conversation_on_one_branch(agent):
     first, second = "echo nearly > app.txt; touch kept.txt gone.txt", "echo right > app.txt; rm gone.txt"
     both = shell(f"if [ -e gone.txt ]; then {second}; else {first}; fi")

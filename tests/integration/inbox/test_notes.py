@@ -4,7 +4,7 @@ import json
 
 import pytest
 
-from tests.support.agent_desk import agent_desk  # noqa: F401
+from tests.support.agent_desk import agent_desk, only  # noqa: F401
 from tests.support.command_line import command_line  # noqa: F401
 from tests.support.desk import printing, verdict
 from tests.support.machine import make_repo, put, wait_for
@@ -19,12 +19,13 @@ def notes_of(desk, task):
 
 
 def system_prompt(request):
-    names = ("system", "instructions", "systemInstruction")
+    names = ("system", "instructions")
     messages = request.get("input") or request.get("messages") or ()
     own = [one.get("content") for one in messages if one.get("role") in ("system", "developer")]
     return json.dumps([*map(request.get, names), *own]).split("\\n")
 
 
+@only("claude", "codex", "opencode")  # test_prompt_cache.py has Gemini CLI's
 def test_the_next_run_is_given_them_outside_the_system_prompt_and_they_are_no_grounds(agent):
     task, requests = agent.add(), agent.rig.requests
     agent.run(task, shell("cat README.md"), report(notes="Stopped at page 41."))

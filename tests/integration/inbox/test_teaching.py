@@ -2,7 +2,7 @@
 
 import pytest
 
-from tests.support.agent_desk import agent_desk, each_protocol  # noqa: F401
+from tests.support.agent_desk import agent_desk, only  # noqa: F401
 from tests.support.claude_bench import read
 from tests.support.desk import finding, printing, reporting
 from tests.support.turns import report, shell
@@ -22,8 +22,8 @@ def noisy(desk):
     return task, desk.inbox()[0]
 
 
-@each_protocol
-def test_a_lesson_reaches_a_conversation_that_goes_on(agent):
+@only("claude")
+def test_the_reason_for_a_mute_reaches_a_threads_next_run(agent):
     task = agent.add(thread=True)
     agent.run(task, shell("cat README.md"), report("findings", findings=[finding("no-tests")]))
     agent.desk.move_items([agent.desk.inbox()[0].id], "muted", because=LESSON)
