@@ -1,4 +1,7 @@
+import base64
+import json
 import random
+import textwrap
 
 import pytest
 
@@ -125,3 +128,50 @@ def test_a_generated_password_never_survives_in_a_shown_env_file():
         quote, end = chance.choice(["", '"', "'"]), chance.choice(["\n", "\r\n", " # note\n", ""])
         text = f"A=1\n{chance.choice(['', 'export '])}DB_PASSWORD={quote}{password}{quote}{end}"
         assert password not in masked(credentials_in_file(".env", text), text)
+
+
+@pytest.mark.parametrize(
+    "written",
+    [
+        r"p@ss w/rd&\"\u00e9\"!",
+        r"p@ss w\/rd&\"\u00e9\"!",
+        r"p@ss w/rd\u0026\"é\"!",
+        "p%40ss%20w%2Frd%26%22%C3%A9%22%21",
+        "p%40ss%20w%2Frd%26%22%C3%A9%22!",
+        "p%40ss+w%2Frd%26%22%C3%A9%22%21",
+        "p@ss w/rd&amp;&quot;é&quot;!",
+        "7040737320772f72642622c3a92221",
+        "7040737320772F72642622C3A92221",
+        "cEBzcyB3L3JkJiLDqSIh",
+    ],
+)
+def test_a_secret_is_masked_as_json_an_address_xml_hex_or_base64_writes_it(written):
+    assert masked(['p@ss w/rd&"é"!'], f"<{written}>") == "<[secret]>"
+
+
+def test_a_short_password_is_masked_in_a_basic_auth_header():
+    assert (
+        masked(["hunter2"], "> Authorization: Basic YWw6aHVudGVyMg==")
+        == "> Authorization: Basic YWw6[secret]g=="
+    )
+
+
+def test_encoded_secrets_are_masked_wherever_they_start_and_lines_or_chunks_break():
+    chance = random.Random(5)
+    for _ in range(300):
+        secret = "".join(chance.choices("abcXYZ019?>~é-_", k=chance.choice([6, 11, 24, 110])))
+        data = (
+            chance.randbytes(chance.randrange(80)) + secret.encode() + chance.randbytes(chance.randrange(9))
+        )
+        text = chance.choice([base64.b64encode, base64.urlsafe_b64encode, base64.b16encode])(data).decode()
+        lines = [text] if {"-", "_"} & set(text) else textwrap.wrap(text, chance.choice([60, 64, 76, 999]))
+        text = chance.choice(["\n", "\r\n", "\n    "]).join(lines)
+        rest = text = chance.choice([str, json.dumps])(text)
+        masker, shown, held = Masker(), "", ""
+        masker.add([secret])
+        while rest:
+            size = chance.randint(1, 30)
+            safe, held = masker.split(held + rest[:size])
+            shown, rest = shown + safe, rest[size:]
+        assert "[secret]" in masker.text(text) and "[secret]" in shown + masker.text(held), (secret, text)
+        assert set(masker.found_in(text).values()) == {secret}

@@ -54,9 +54,10 @@ def test_a_key_from_a_copied_file_stays_here(hub, way):
         f"echo $STRIPE_SECRET_KEY >a; {COMMIT} One; echo clean >a",
         'touch "$STRIPE_SECRET_KEY"',
         r'printf "\0\1%s" $STRIPE_SECRET_KEY >a.bin',
+        'printf "%045d%s" 0 $STRIPE_SECRET_KEY | base64 >secret.yaml',
     ],
 )
-def test_a_key_is_found_in_an_earlier_commit_a_name_and_a_binary_file(hub, script):
+def test_a_key_is_found_in_an_earlier_commit_a_name_a_binary_file_and_base64(hub, script):
     refusal = ship(hub, "push", script, env={"STRIPE_SECRET_KEY": KEY})
     assert "STRIPE_SECRET_KEY" in refusal and KEY not in refusal and pushed(hub) == []
 
@@ -75,7 +76,8 @@ def test_the_users_own_unpushed_commits_are_checked_too(hub):
 
 
 def test_a_sample_key_that_the_remote_has_already_may_leave(hub):
-    assert ship(hub, "push", "cp sample.txt copy.txt", env={"API_TOKEN": "sample-key-0123456789"}) == ""
+    script = "cp sample.txt copy.txt; base64 <sample.txt >copy.b64"
+    assert ship(hub, "push", script, env={"API_TOKEN": "sample-key-0123456789"}) == ""
 
 
 @pytest.mark.parametrize("way", WAYS)

@@ -1,9 +1,10 @@
 """Keeps secrets out of what a run leaves behind."""
 
-import json
+import re
 from collections.abc import Iterable, Mapping
 from typing import Any
 
+from yoda_desk.domain.permissions import encodings
 from yoda_desk.domain.permissions.credentials import DISTINCTIVE_LENGTH
 
 MASK = "[secret]"
@@ -11,28 +12,38 @@ MASK = "[secret]"
 
 class Masker:
     def __init__(self) -> None:
-        #: Each way in which a secret may be written, with the variable or file that it came from.
+        #: Each secret, with the variable or file that it came from.
         self.sources: dict[str, str] = {}
-        self._forms: list[str] = []
+        #: Each way in which a secret may be written, with that secret. The longest comes first.
+        self._forms: dict[str, str] = {}
+        #: The same for base64 and hex, which may be broken over lines.
+        self._encoded: dict[str, str] = {}
 
     def add(self, secrets: Mapping[str, str] | Iterable[str]) -> None:
         """A mapping says where each came from."""
-        for secret in secrets:
+        for whole in secrets:
             # Tools number or indent the lines of what they show.
-            lines = (line for line in map(str.strip, secret.splitlines()) if len(line) >= DISTINCTIVE_LENGTH)
-            forms = filter(None, (secret.strip(), json.dumps(secret.strip())[1:-1], *lines))
-            self.sources |= dict.fromkeys(forms, secrets[secret] if isinstance(secrets, Mapping) else "")
-        self._forms = sorted(self.sources, key=len, reverse=True)
+            lines = (line for line in map(str.strip, whole.splitlines()) if len(line) >= DISTINCTIVE_LENGTH)
+            for secret in filter(None, {whole.strip(), *lines}):
+                self.sources[secret] = secrets[whole] if isinstance(secrets, Mapping) else ""
+                encoded = encodings.encoded(secret)
+                short = [form for form in encoded if not encodings.looks_encoded(form)]
+                self._forms |= dict.fromkeys([*encodings.escaped(secret), *short], secret)
+                self._encoded |= dict.fromkeys(encoded, secret)
+        self._forms, self._encoded = _longest_first(self._forms), _longest_first(self._encoded)
+
+    def found_in(self, text: str) -> dict[str, str]:
+        """The forms that it holds, each with its secret."""
+        return {form: secret for form, secret in self._forms.items() if form in text} | self._encoded_in(text)
 
     def text(self, text: str) -> str:
+        text = self._without_encoded(text)
         for form in self._forms:
             text = text.replace(form, MASK)
         return text
 
     def content(self, content: bytes) -> bytes:
-        for form in self._forms:
-            content = content.replace(form.encode(errors="surrogateescape"), MASK.encode())
-        return content
+        return self.text(content.decode(errors="surrogateescape")).encode(errors="surrogateescape")
 
     def data(self, data: Any) -> Any:
         """Decoded JSON with each string masked."""
@@ -46,8 +57,11 @@ class Masker:
         """For a stream: the masked part that is safe to pass on, and an end that may begin a secret."""
         if not self._forms:
             return text, ""
-        cut = len(text)
-        for start in range(max(0, len(text) - len(self._forms[0]) + 1), len(text)):
+        text = self._without_encoded(text)
+        # There is room for its line breaks, and for a whole line before them.
+        reach = 2 * len(next(iter(self._encoded))) + 160 if self._encoded else 0
+        cut = len(text) - encodings.open_end(text[max(0, len(text) - reach) :])
+        for start in range(max(0, len(text) - len(next(iter(self._forms))) + 1), cut):
             end = text[start:]
             if any(len(form) > len(end) and form.startswith(end) for form in self._forms):
                 cut = start
@@ -60,3 +74,18 @@ class Masker:
         ]:
             cut = min(spanning)
         return self.text(text[:cut]), text[cut:]
+
+    def _encoded_in(self, text: str) -> dict[str, str]:
+        if not (self._encoded and encodings.looks_encoded(text)):
+            return {}
+        text = encodings.unbroken(text)
+        return {form: secret for form, secret in self._encoded.items() if form in text}
+
+    def _without_encoded(self, text: str) -> str:
+        for form in self._encoded_in(text):
+            text = re.sub(encodings.LINE_BREAK.join(map(re.escape, form)), MASK, text)
+        return text
+
+
+def _longest_first(forms: Mapping[str, str]) -> dict[str, str]:
+    return {form: forms[form] for form in sorted(forms, key=len, reverse=True)}

@@ -14,6 +14,6 @@ from yoda_desk.system.git.sending import contents
 async def note(context: Context, workdir: str, changes: Changes | None, masker: Masker, env: Env) -> None:
     if masker.sources and changes and changes.before and changes.after:
         git = (await Repository.at(Path(workdir), env)).git
-        made = await contents.inspect(git, changes.after, changes.before, masker.sources)
+        made = await contents.inspect(git, changes.after, changes.before, masker)
         if made.exposed:
             await context.write(lambda: pushes.add_exposed(context.db, made.exposed))

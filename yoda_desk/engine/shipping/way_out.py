@@ -43,7 +43,7 @@ class WayOut:
     ) -> None:
         """`commit` has `changes`. It overwrites the remote's branch only while that is at `over`."""
         git = self.repository.git
-        leaving = await contents.inspect(git, commit, f"--remotes={remote}", self.masker.sources)
+        leaving = await contents.inspect(git, commit, f"--remotes={remote}", self.masker)
         # What the run itself found counts too: a key may have been changed or deleted since.
         for name, source in (pushes.exposed(self.context.db) | leaving.exposed).items():
             if name in leaving.paths:

@@ -6,6 +6,7 @@ from collections.abc import AsyncIterator, Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
 
+from yoda_desk.domain.permissions.masking import Masker
 from yoda_desk.system.git.command import Git, in_thread, readable
 
 _BATCH_BYTES = 32 * 1024 * 1024
@@ -24,28 +25,30 @@ class Contents:
     large_files: list[str] = field(default_factory=list)
 
 
-async def inspect(git: Git, commit: str, known: str, secrets: Mapping[str, str]) -> Contents:
+async def inspect(git: Git, commit: str, known: str, masker: Masker) -> Contents:
     """All of `commit` that is not in `known`, which is an argument for `git rev-list --not`."""
     listed = await git("rev-list", "--objects", "--boundary", commit, "--not", known, "--")
     entries = re.findall(r"(?m)^(-?)([0-9a-f]{40,64})(?: (.*))?$", listed)
     contents = Contents({name: readable(path) for edge, name, path in entries if not edge})
     edges = [name for edge, name, _ in entries if edge]
-    wanted, is_old = {os.fsencode(secret): source for secret, source in secrets.items()}, {}
+    is_old: dict[str, bool] = {}
     async for batch in _read(git, contents.paths):
         for name, content in batch.items():
             if pointer := _POINTER.match(content):
                 contents.large_files.append(pointer[1].decode())
                 batch[name] += await _large_file(git, pointer[1].decode())
-        for name, secret in await in_thread(_search, batch, wanted):
-            if secret not in is_old:
-                is_old[secret] = await _is_in(git, edges, secret)
-            if not is_old[secret]:
-                contents.exposed[name] = wanted[secret]
+        for name, form, secret in await in_thread(_search, batch, masker):
+            if form not in is_old:
+                is_old[form] = await _is_in(git, edges, form, secret)
+            if not is_old[form]:
+                contents.exposed[name] = masker.sources[secret]
     return contents
 
 
-def _search(batch: dict[str, bytes], secrets: Mapping[bytes, str]) -> list[tuple[str, bytes]]:
-    return [(name, secret) for name, content in batch.items() for secret in secrets if secret in content]
+def _search(batch: dict[str, bytes], masker: Masker) -> list[tuple[str, str, str]]:
+    """Each object with a secret, the form that it has there, and the secret."""
+    texts = ((name, content.decode(errors="surrogateescape")) for name, content in batch.items())
+    return [(name, *found) for name, text in texts for found in masker.found_in(text).items()]
 
 
 async def _read(git: Git, names: Mapping[str, str]) -> AsyncIterator[dict[str, bytes]]:
@@ -78,8 +81,8 @@ async def _large_file(git: Git, oid: str) -> bytes:
     return await in_thread(path.read_bytes) if path.is_file() else b""
 
 
-async def _is_in(git: Git, commits: list[str], secret: bytes) -> bool:
+async def _is_in(git: Git, commits: list[str], *forms: str) -> bool:
     """A value that the repository has published already, such as a sample key, is not given away again."""
-    line = os.fsdecode(max(secret.splitlines(), key=len))
+    lines = "\n".join(max(form.splitlines(), key=len) for form in forms)
     options = ("-F", "-l", "--no-textconv", "--no-recurse-submodules", "-f", "-")
-    return bool(commits and await git("grep", *options, *commits, "--", stdin=line, ok=(0, 1)))
+    return bool(commits and await git("grep", *options, *commits, "--", stdin=lines, ok=(0, 1)))
