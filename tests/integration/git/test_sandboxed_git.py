@@ -46,11 +46,18 @@ def test_work_that_is_left_in_a_stash_or_on_another_branch_is_kept(agent):
         agent,
         "git config user.name Agent && git config user.email agent@example.com && git checkout -qb aside"
         " && echo a > committed && git add . && git commit -qm Aside && git checkout -q -"
+        " && git checkout -q --detach && echo d > detached && echo third > README.md && git add ."
+        " && git commit -qm Detached && git checkout -q -"
         " && echo old > README.md && echo b > check.sh && echo c > 'un[t]racked' && git stash -qu"
         " && echo newer > README.md",
     )
-    assert run.evidence.changes.files == ("README.md", "check.sh", "committed", "un[t]racked")
+    assert run.evidence.changes.files == ("README.md", "check.sh", "committed", "detached", "un[t]racked")
     assert git(agent.desk.repo, "show", f"{run.evidence.changes.after}:README.md") == "newer"
+    folder = agent.desk.home.attachments(run.id)
+    assert {name: (folder / name).read_text() for name in run.evidence.attachments} == {
+        "other-version-1-of-README.md": "old\n",
+        "other-version-2-of-README.md": "third\n",
+    }
 
 
 @only("codex")

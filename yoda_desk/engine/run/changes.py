@@ -21,6 +21,7 @@ from yoda_desk.system.git import review
 from yoda_desk.system.git.capture import MAX_LISTED, listing
 from yoda_desk.system.git.command import Env
 from yoda_desk.system.git.worktree import Worktree
+from yoda_desk.system.sandbox.git_copy import OTHER_VERSIONS
 
 MAX_ATTACHMENT_BYTES = 100_000_000
 
@@ -43,6 +44,8 @@ async def keep(
         )
     asked = facts.report.files if facts.report else ()
     files = [*map(Path, ignored), *(_named_file(name, place) for name in asked)]
+    if facts.changes and not recorder.result.is_meant:
+        files += sorted(Path(place.scratch, OTHER_VERSIONS).glob("*"))
     names, problems = await attach(files, (place.root, place.scratch), folder, recorder.masker)
     for problem in problems:
         recorder.note(problem)

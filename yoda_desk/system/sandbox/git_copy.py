@@ -14,6 +14,8 @@ from pathlib import Path
 from yoda_desk.domain.permissions.credentials import credentials_in_file
 from yoda_desk.system.git.command import STAND_IN
 
+#: In the scratch folder. It gets the versions of files that the worktree has no room for.
+OTHER_VERSIONS = "other-versions"
 #: These may be large, and git does without them or finds them through the borrowed objects.
 _LEFT_OUT = ("objects", "lfs", "modules", "worktrees", "hooks", "*.lock")
 _COPIED_FOLDERS = ("refs", "logs", "reftable", "info")
@@ -104,7 +106,7 @@ class GitCopy:
     def rescue(self) -> list[str]:
         """Arguments for bash, which then brings work that only this copy has back into the worktree."""
         script = (files("yoda_desk.resources") / "git" / "rescue.sh").read_text("utf-8")
-        return ["-c", script, "rescue", str(self.view / "worktrees" / self.data.name)]
+        return ["-c", script, "rescue", str(self.view / "worktrees" / self.data.name), OTHER_VERSIONS]
 
 
 def _moves(data: Path) -> tuple[int, ...]:
