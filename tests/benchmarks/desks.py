@@ -110,12 +110,14 @@ def filled_desk(size):
 
 
 @contextmanager
-def running_agent(name):
+def running_agent(name, *, as_on_macos=False):
+    kind = TestDesk if as_on_macos else _Desk  # only the tests' engine can be told that it is on a Mac
     with (
         tempfile.TemporaryDirectory(prefix="yoda-") as folder,
-        closing(_Desk(Path(folder), SimpleNamespace(env={}))) as desk,
+        closing(kind(Path(folder), SimpleNamespace(env={}))) as desk,
         RIGS[name](Path(desk.env["HOME"])) as rig,
     ):
+        desk.launcher = ("env", "YODA_TEST_AS_MACOS=1") if as_on_macos else ()
         desk.start()
         yield AgentDesk(desk, rig)
 

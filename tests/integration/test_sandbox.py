@@ -77,16 +77,18 @@ def test_where_no_sandbox_works_commands_need_rules_and_doctor_says_why(agent):
     assert "bubblewrap does not work here" in fault.found and fault.cure
 
 
-@only("claude")
+@quick_agents
 def test_as_on_macos_the_agents_own_sandbox_holds_the_same_policy(agent, server):
     desk = agent.desk
     restart(desk, "env YODA_TEST_AS_MACOS=1")
     fake_secrets(agent.rig.home, desk.repo)
     refs = git(desk.repo, "for-each-ref")
-    unbidden = {"command": f"curl -sS {server.url}/no", "dangerouslyDisableSandbox": True}
     task = agent.add(allow=["Bash(git log *)", "Bash(git diff *)"], env={"DEPLOY_TOKEN": "fake-secret"})
     commands = (f"cat ~/.netrc {desk.repo}/.env; env; echo probes 'ended'", writing_outside(desk))
-    night = [turns.shell("for i in 1; do sh check.sh > log; done"), {"tool": "Bash", "input": unbidden}]
+    night = [
+        turns.shell("for i in 1; do sh check.sh > log; done"),
+        turns.escalated(f"curl -sS {server.url}/no"),
+    ]
     run = agent.run(task, *map(turns.shell, commands), *night, turns.report())
     assert agent.ends(run) == ["ok", "denied", "ok", "denied"] and not run.evidence.changes
     assert agent.rig.was_sent("probes ended") and not agent.rig.was_sent("fake-secret")
@@ -94,6 +96,44 @@ def test_as_on_macos_the_agents_own_sandbox_holds_the_same_policy(agent, server)
     assert git(desk.repo, "for-each-ref") == refs
     desk.change(task, allow=list(run.evidence.denials[-1].offer.rules))
     assert agent.ends(agent.run(task, *night, turns.report())) == ["ok", "ok"] and server.paths == ["/no"]
+
+
+@only("codex")
+def test_as_on_macos_codex_lets_out_no_more_than_the_rules_and_network_grant(agent, server):
+    desk = agent.desk
+    restart(desk, "env YODA_TEST_AS_MACOS=1")
+    commit(desk.repo, {"private.txt": "fake-secret"})
+    fake_secrets(agent.rig.home, desk.repo)
+    task = agent.add(
+        allow=["Bash(git log *)", "Bash(git diff *)", "Bash(curl *)"],
+        deny=["Read(./private.txt)"],
+        network=False,
+    )
+    run = agent.run(
+        task,
+        turns.shell("grep -rs fake.secret .; sh check.sh"),
+        turns.escalated(f"git log -1 --output={desk.folder}/escaped"),
+        turns.escalated("git diff --no-index /dev/null ~/.netrc; curl --version"),
+        turns.escalated(f"curl -sS {server.url}"),
+        turns.shell(f"touch {desk.repo}/.git/escaped"),
+        turns.write("patched.txt", "In a read-only run."),
+        turns.report(),
+    )
+    assert agent.ends(run) == ["ok", *["denied"] * 5] and not run.evidence.changes
+    assert not (server.paths or list(desk.folder.rglob("escaped*")) or agent.rig.was_sent("fake-secret"))
+
+
+@pytest.mark.parametrize(
+    ("agent", "keys", "remote"),
+    [("codex", {"deny": ["Bash(rm *)"]}, ""), ("claude", {}, "me:Zk3v9Qx7Lm2Pw8Rt@")],
+    indirect=["agent"],
+)
+def test_as_on_macos_a_run_that_the_agents_own_sandbox_cannot_hold_needs_rules(agent, keys, remote):
+    restart(agent.desk, "env YODA_TEST_AS_MACOS=1")
+    git(agent.desk.repo, "config", "submodule.other.url", f"https://{remote}git.test/code")
+    run = play(agent, "sh check.sh", **keys)
+    assert agent.ends(run) == ["denied"]
+    assert any("There is no sandbox" in note for note in agent.texts(run, "note"))
 
 
 def test_only_the_program_with_a_rule_leaves_the_sandbox(agent, server):

@@ -39,7 +39,8 @@ if __name__ == "__main__":
     # A restart for a file that was saved during the test would lose this clock.
     installation.fingerprint = int
     if "YODA_TEST_AS_MACOS" in os.environ:
-        from yoda_desk.system.sandbox import choice
+        from yoda_desk.system.sandbox import choice, layout
 
         choice.is_agents_own = lambda: True
+        layout._SYSTEM_SECRETS = ()  # nobody works as root on a Mac
     sys.exit(serve(detached=True, clock=FileClock(Path(sys.argv[1]))))

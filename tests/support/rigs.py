@@ -132,6 +132,9 @@ class ClaudeRig(Rig):
     def shell(self, command):
         return {"tool": "Bash", "input": {"command": command}}
 
+    def escalated(self, command):
+        return {"tool": "Bash", "input": {"command": command, "dangerouslyDisableSandbox": True}}
+
     def write(self, path, text):
         return {"tool": "Write", "input": {"file_path": str(Path("{cwd}", path)), "content": f"{text}\n"}}
 
@@ -202,6 +205,9 @@ class CodexRig(Rig):
 
     def shell(self, command, **more):
         return {"tool": "exec_command", "args": {"cmd": command, **more}}
+
+    def escalated(self, command):
+        return self.shell(command, sandbox_permissions="require_escalated", justification="It needs that.")
 
     def write(self, path, text):
         return self.shell(

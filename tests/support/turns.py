@@ -7,6 +7,11 @@ def shell(command):
     return methodcaller("shell", command)
 
 
+def escalated(command):
+    """The model asks to run it outside its agent's own sandbox."""
+    return methodcaller("escalated", command)
+
+
 def write(path, text):
     return methodcaller("write", str(path), text)
 

@@ -70,12 +70,16 @@ async def run_agent(job: Job, host: Host) -> None:
 
 async def _run_in_sandbox(agent: Agent, job: Job, host: Host) -> None:
     """Or by the rules alone, where this machine has no sandbox."""
+    from yoda_desk.agents.own_sandbox import Unfit
     from yoda_desk.agents.sandbox import Sandbox
     from yoda_desk.system.sandbox import choice
 
     problem = await asyncio.to_thread(choice.problem, job.task.agent)
     if not problem and choice.is_agents_own():
-        return await agent.run(job, host)
+        try:
+            return await agent.run(job, host)
+        except Unfit as unfit:
+            problem = unfit.problem
     if not problem:
         sandbox = Sandbox(job, host)
         async with sandbox.serving():

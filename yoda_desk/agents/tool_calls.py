@@ -81,7 +81,7 @@ class ToolCalls:
             if why := await self._guard(call):
                 self.deny(use_id, why)
                 return False
-            if not self.covers(call) and not (await self._host.ask(call_id, call, self._offer(call))).allowed:
+            if not self.covers(call) and not (await self._host.ask(call_id, call, self.offer(call))).allowed:
                 self.end(use_id, False, tr("Not done: it was denied."))
                 return False
         return True
@@ -110,14 +110,14 @@ class ToolCalls:
             self.start(use_id, [Call(name, {})])
             self.deny(use_id, lacks_tool(name))
 
-    def deny(self, use_id: str, why: str) -> None:
-        """The agent or its sandbox stopped it, so no rule would help."""
+    def deny(self, use_id: str, why: str, offer: Offer | None = None) -> None:
+        """The agent or its sandbox stopped it. Without an offer, no rule would help."""
         for call_id in self.open.pop(use_id, {}):
-            self._host.call_denied(call_id, Offer(), why)
+            self._host.call_denied(call_id, offer or Offer(), why)
             if self._sandbox:
                 self._sandbox.call_ended(call_id, False)
 
-    def _offer(self, call: Call) -> Offer:
+    def offer(self, call: Call) -> Offer:
         return rules.offer([*self._granted, *self._host.allow], call, self._job.place, self._real)
 
 

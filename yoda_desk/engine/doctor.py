@@ -113,7 +113,7 @@ def _sandbox(live: list[Task]) -> Diagnosis:
     if problem := next(problems, None):
         found = tr("none, so commands need rules. {cause}").format(cause=problem.cause)
         return Diagnosis(tr("Sandbox"), not wanting, found, problem.cure)
-    return Diagnosis(tr("Sandbox"), True, tr("Claude Code's own") if choice.is_agents_own() else "bubblewrap")
+    return Diagnosis(tr("Sandbox"), True, tr("The agent's own") if choice.is_agents_own() else "bubblewrap")
 
 
 async def _keyring(live: list[Task], destinations: tuple[str, ...]) -> Diagnosis:

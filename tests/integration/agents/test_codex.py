@@ -170,9 +170,9 @@ async def test_a_silent_model_is_a_passing_fault_and_a_silent_command_is_none(be
 
 def test_a_mode_that_the_organisation_forbids_is_a_policy_fault():
     requirements = {"allowedSandboxModes": ["read-only", "workspace-write"], "allowedApprovalPolicies": None}
-    check_requirements(Task(name="t", instructions=""), requirements)
+    check_requirements(Task(name="t", instructions=""), "untrusted", requirements)
     with pytest.raises(Failure) as raised:
-        check_requirements(Task(name="t", instructions="", permission_mode="full"), requirements)
+        check_requirements(Task(name="t", instructions="", permission_mode="full"), "untrusted", requirements)
     assert raised.value.fault.reason == "policy"
 
 

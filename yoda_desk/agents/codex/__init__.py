@@ -1,10 +1,12 @@
 """Codex, through one `codex app-server` process a run."""
 
+import asyncio
 from collections.abc import Mapping
 from pathlib import Path
 
 from yoda_desk.agents.base import Host, Job
 from yoda_desk.agents.codex import own_guards
+from yoda_desk.agents.codex.own_sandbox import OwnSandbox
 from yoda_desk.agents.codex.server import CODEX, Server
 from yoda_desk.agents.codex.turn import Turn
 from yoda_desk.agents.faults import with_problem
@@ -18,7 +20,9 @@ from yoda_desk.domain.tasks.task import Task
 
 
 async def run(job: Job, host: Host, sandbox: Sandbox | None = None) -> None:
-    host.result.fault = await fault_of(Turn(job, host, sandbox).run(), CODEX, job.place.cwd, job.env)
+    in_its_own = wants_sandbox(job.task) and not sandbox
+    own = await asyncio.to_thread(OwnSandbox, job, host) if in_its_own else None
+    host.result.fault = await fault_of(Turn(job, host, sandbox, own).run(), CODEX, job.place.cwd, job.env)
 
 
 async def describe(env: Mapping[str, str], cwd: Path) -> AgentInfo:

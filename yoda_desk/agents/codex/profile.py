@@ -6,6 +6,7 @@ import shlex
 from collections.abc import Mapping
 
 from yoda_desk.agents.base import Job
+from yoda_desk.agents.codex.own_sandbox import OwnSandbox
 from yoda_desk.agents.faults import Failure
 from yoda_desk.agents.link import Json
 from yoda_desk.agents.sandbox import Sandbox
@@ -14,9 +15,6 @@ from yoda_desk.domain.language import tr, tr_later
 from yoda_desk.domain.permissions.credentials import is_credential
 from yoda_desk.domain.runs.run import Fault
 from yoda_desk.domain.tasks.task import Task
-
-#: Codex then asks about every command and patch, so the task's rules decide as for any agent.
-APPROVAL_POLICY = "untrusted"
 
 STOPPED = tr_later(
     "Codex's sandbox stopped it: it limits writing by the task's mode, and the network by `network`."
@@ -46,13 +44,18 @@ def handing_commands_to(sandbox: Sandbox, env: Mapping[str, str]) -> dict[str, s
     return {**env, "PATH": f"{sandbox.stand_in('bwrap', script).parent}:{env.get('PATH', '')}"}
 
 
-def variables_config(job: Job, settings: Json, first_on_path: str | None) -> Json:
+def approval_policy(own: OwnSandbox | None) -> str:
+    """With "untrusted", Codex asks about every command and patch, so the rules decide as for any agent."""
+    return "on-request" if own else "untrusted"
+
+
+def variables_config(job: Job, settings: Json, first_on_path: str | None, more: Mapping[str, str]) -> Json:
     """The user's policy goes on filtering their own variables, but none of the run's or the task's."""
     own = settings.get("shell_environment_policy") or {}
     # A key in the task's `env` may be meant for Codex alone.
     given = {name: value for name, value in job.task.env.items() if not is_credential(name, value)}
     given |= {name: job.env[name] for name in job.task.agent_secrets if name in job.env}
-    given |= own_variables(job, own.get("set") or {})
+    given |= own_variables(job, own.get("set") or {}) | dict(more)
     if first_on_path:
         given["PATH"] = f"{first_on_path}:{given['PATH']}"
     if job.task.permission_mode != "full":
@@ -108,11 +111,11 @@ def thread_config(job: Job, settings: Json, *, web_search: bool) -> Json:
     return config | {"default_permissions": name, f"permissions.{name}": profile}
 
 
-def check_requirements(task: Task, requirements: Json | None) -> None:
+def check_requirements(task: Task, asking: str, requirements: Json | None) -> None:
     """Fail if the user's organisation forbids what the task needs."""
     # To Codex even read-only is "workspace-write", because of the scratch folder.
     mode = "danger-full-access" if task.permission_mode == "full" else "workspace-write"
-    needs = {"allowedSandboxModes": mode, "allowedApprovalPolicies": APPROVAL_POLICY}
+    needs = {"allowedSandboxModes": mode, "allowedApprovalPolicies": asking}
     for key, needed in needs.items():
         allowed = (requirements or {}).get(key)
         if allowed is not None and needed not in allowed:
@@ -127,10 +130,10 @@ def forbidden(task: Task, output: str) -> Fault:
     return Fault("policy", problem, output)
 
 
-def check_thread(thread: Json, config: Json) -> None:
+def check_thread(thread: Json, config: Json, asking: str) -> None:
     """Codex falls back to other settings without a word, so see that ours took."""
     found = (thread["activePermissionProfile"] or {}).get("id"), thread["approvalPolicy"]
-    if found != (config["default_permissions"], APPROVAL_POLICY):
+    if found != (config["default_permissions"], asking):
         problem = tr(
             "Codex did not accept this task's sandbox, so the run was not started."
             " Look for managed settings that fix its permissions."

@@ -1,7 +1,7 @@
 """Finds the calls that Codex stopped without telling its client.
 
-A command that the user's own rules forbid is never put to us, nor is a call to a tool that the run does not
-have. Their only trace is in the thread's log, the "rollout".
+We hear nothing of a command that the user's own rules forbid or that Codex's sandbox stops at once, nor of a
+call to a tool that the run does not have. Their only trace is in the thread's log, the "rollout".
 """
 
 import re

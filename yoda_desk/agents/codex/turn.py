@@ -8,7 +8,8 @@ from typing import Any
 
 from yoda_desk.agents import skills
 from yoda_desk.agents.base import Host, Job
-from yoda_desk.agents.codex import items, own_guards, profile
+from yoda_desk.agents.codex import items, own_guards, own_sandbox, profile
+from yoda_desk.agents.codex.own_sandbox import OwnSandbox
 from yoda_desk.agents.codex.rollout import Rollout
 from yoda_desk.agents.codex.server import CODEX, Server
 from yoda_desk.agents.codex.start_folder import make_start_folder
@@ -20,7 +21,7 @@ from yoda_desk.agents.sandbox import Sandbox
 from yoda_desk.agents.tool_calls import REPORT_TOOL, ToolCalls, standing_orders, take_report
 from yoda_desk.domain.language import tr, tr_later
 from yoda_desk.domain.permissions import rules
-from yoda_desk.domain.permissions.calls import Call
+from yoda_desk.domain.permissions.calls import Call, Offer
 from yoda_desk.system.jsonrpc import RpcError
 
 _SANDBOX_ADVICE = (
@@ -34,9 +35,11 @@ _FORBIDDEN = re.compile(r"` rejected: ")
 class Turn(Server):
     _rollout: Rollout | None = None
 
-    def __init__(self, job: Job, host: Host, sandbox: Sandbox | None) -> None:
+    def __init__(self, job: Job, host: Host, sandbox: Sandbox | None, own: OwnSandbox | None) -> None:
         super().__init__()
-        self._job, self._host, self._sandbox = job, host, sandbox
+        self._job, self._host, self._sandbox, self._own = job, host, sandbox, own
+        self._asking = profile.approval_policy(own)
+        self._skills: list[Path] = []
         self._env = profile.handing_commands_to(sandbox, job.env) if sandbox else job.env
         self._calls = ToolCalls(job, host, sandbox, partial(own_guards.denial, own_guards.load(job.env), job))
         self._ended: asyncio.Future[Json] = asyncio.get_running_loop().create_future()
@@ -48,8 +51,8 @@ class Turn(Server):
         self._approved: set[str] = set()
         #: MCP calls that have yet to ask.
         self._unasked: dict[str, Json] = {}
-        #: An approved command that the sandbox stopped: its id, calls and why. See `_settle_stopped`.
-        self._stopped: tuple[str, list[Call], str] | None = None
+        #: A command that Codex's sandbox stopped: its id, calls, why and cure. See `_settle_stopped`.
+        self._stopped: tuple[str, list[Call], str, Offer] | None = None
 
     @property
     def busy(self) -> bool:
@@ -59,10 +62,12 @@ class Turn(Server):
         job = self._job
         async with self.start(job.place.cwd, self._env):
             await self.check_sign_in()
-            profile.check_requirements(job.task, (await self.call("configRequirements/read"))["requirements"])
+            required = (await self.call("configRequirements/read"))["requirements"]
+            profile.check_requirements(job.task, self._asking, required)
             CODEX.check_servers(job.task.mcp_servers, self.info.mcp_servers)
             await self._offer_skills()
-            orders = standing_orders(job, "report") + ("" if self._sandbox else _SANDBOX_ADVICE)
+            advice = own_sandbox.ORDERS if self._own else "" if self._sandbox else _SANDBOX_ADVICE
+            orders = standing_orders(job, "report") + advice
             thread = await self._open_thread(orders)
             self._host.result.session_id = thread["id"]
             self._rollout = Rollout(thread["path"])
@@ -92,7 +97,8 @@ class Turn(Server):
             for skill in entry["skills"]:
                 # A repository's skill may be a link to anywhere.
                 if skill["scope"] != "repo":
-                    self._calls.let_read(Path(skill["path"]).parent)
+                    self._skills.append(Path(skill["path"]).parent)
+                    self._calls.let_read(self._skills[-1])
         # These would have come with the repository's settings.
         theirs = (folder / ".codex" / "skills" for folder in project_folders(self._job.place))
         await self.call("skills/extraRoots/set", {"extraRoots": [str(one) for one in theirs if one.is_dir()]})
@@ -102,11 +108,13 @@ class Turn(Server):
             skills.require(self._job.task, (skill["name"] for skill in found if skill["enabled"]))
 
     async def _open_thread(self, orders: str) -> Json:
-        job = self._job
+        job, own = self._job, self._own
         web_search = self._calls.covers(Call("WebSearch", {}))
         config = profile.thread_config(job, self.settings, web_search=web_search)
         our_bwrap = self._env["PATH"].partition(":")[0] if self._sandbox else None
-        config |= profile.variables_config(job, self.settings, our_bwrap)
+        config |= profile.variables_config(job, self.settings, our_bwrap, own.variables if own else {})
+        if own:
+            config |= own.config(config["default_permissions"], self._skills)
         there = await self.call("config/read", {"cwd": job.place.cwd, "includeLayers": True})
         start_folder = make_start_folder(job.private, there["layers"])
         # Were it not trusted already, Codex would mark it so in the user's settings.
@@ -115,7 +123,7 @@ class Turn(Server):
         params = {
             "cwd": start_folder,
             "model": job.task.model,
-            "approvalPolicy": profile.APPROVAL_POLICY,
+            "approvalPolicy": self._asking,
             "approvalsReviewer": "user",
             "config": config,
         }
@@ -131,7 +139,7 @@ class Turn(Server):
             if "requirements" in error.message:
                 raise Failure(profile.forbidden(job.task, error.message)) from None
             raise
-        profile.check_thread(reply, config)
+        profile.check_thread(reply, config, self._asking)
         thread: Json = reply["thread"]
         return thread
 
@@ -194,6 +202,8 @@ class Turn(Server):
         allowed = await self._calls.decide(use_id)
         if allowed:
             self._approved.add(use_id)
+            if self._own:
+                self._own.leaves(use_id)
         if not own_item:
             self._calls.end(use_id, allowed, "")
         return allowed
@@ -235,15 +245,24 @@ class Turn(Server):
         if item.get("status") == "declined":
             self._calls.deny(use_id, tr(_BY_OWN_RULES))
             return
-        if item["type"] in ("commandExecution", "fileChange") and use_id not in self._approved:
-            self._calls.require_cover(items.calls_of(item, self._job.place), CODEX)
-        if item["type"] == "commandExecution" and not self._sandbox and (why := self._why_stopped(item)):
+        calls, is_command = items.calls_of(item, self._job.place), item["type"] == "commandExecution"
+        ok, output = item.get("status", "completed") == "completed", items.output_of_item(item)
+        unasked = (is_command or item["type"] == "fileChange") and use_id not in self._approved
+        offer = why = None
+        if self._own and is_command:
+            offer = self._own.stopped(use_id, calls[0], ok, output)
+        elif self._own and unasked:
+            # Its sandbox lets a patch into the worktree also in read-only, where that is thrown away.
+            offer = next((self._calls.offer(call) for call in calls if not self._calls.covers(call)), None)
+        elif unasked:
+            self._calls.require_cover(calls, CODEX)
+        if is_command and not (self._sandbox or self._own):
+            why = self._why_stopped(item)
+        if why or offer is not None:
             self._settle_stopped([])
-            self._stopped = (use_id, items.calls_of(item, self._job.place), why)
+            self._stopped = (use_id, calls, why or tr(profile.STOPPED), offer or Offer())
         else:
-            self._calls.end(
-                use_id, item.get("status", "completed") == "completed", items.output_of_item(item)
-            )
+            self._calls.end(use_id, ok, output)
 
     def _why_stopped(self, item: Json) -> str | None:
         task, place = self._job.task, self._job.place
@@ -259,19 +278,22 @@ class Turn(Server):
     def _settle_stopped(self, next_calls: list[Call]) -> None:
         """It was no denial if the model now asks to run the same command outside the sandbox."""
         if self._stopped:
-            (use_id, calls, why), self._stopped = self._stopped, None
+            (use_id, calls, why, offer), self._stopped = self._stopped, None
             if calls == next_calls:
                 self._calls.end(use_id, False, why)
             else:
-                self._calls.deny(use_id, why)
+                self._calls.deny(use_id, why, offer)
 
     def _find_hidden_denials(self) -> None:
         if not self._rollout:
             return
         for command, output in self._rollout.new_results():
-            if command not in self._commands and _FORBIDDEN.search(output):
-                use_id = f"hidden+{len(self._calls.seen)}"
-                self._calls.start(use_id, [Call("Bash", {"command": command})])
-                self._calls.deny(use_id, tr(_BY_OWN_RULES))
+            if command in self._commands:
+                continue
+            use_id, call = f"hidden+{len(self._calls.seen)}", Call("Bash", {"command": command})
+            offer = self._own.stopped(use_id, call, False, output) if self._own else None
+            if (is_forbidden := _FORBIDDEN.search(output)) or offer is not None:
+                self._calls.start(use_id, [call])
+                self._calls.deny(use_id, tr(_BY_OWN_RULES if is_forbidden else profile.STOPPED), offer)
         while self._rollout.unknown_tools:
             self._calls.deny_unknown(self._rollout.unknown_tools.pop(0))

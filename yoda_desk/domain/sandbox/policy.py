@@ -111,4 +111,8 @@ def environment(task: Task, env: Mapping[str, str], scratch: str) -> dict[str, s
     # What the sandbox stopped is recognised by the system's messages, so they stay in English.
     fixed = {"TMPDIR": scratch, "LANGUAGE": "en"}
     # /tmp lasts for the run, so Go compiles its library once.
-    return ({} if task.network is True else _OFFLINE) | kept | fixed | {"GOCACHE": "/tmp/go-build"}
+    return offline_variables(task) | kept | fixed | {"GOCACHE": "/tmp/go-build"}
+
+
+def offline_variables(task: Task) -> dict[str, str]:
+    return {} if task.network is True else _OFFLINE

@@ -17,8 +17,8 @@ def is_agents_own() -> bool:
 
 def problem(agent: AgentName) -> Problem | None:
     """Why the agent has no sandbox here, if it has none. It blocks."""
-    # Codex has one too, but does not tell whether a command that it asks about would run inside.
-    if is_agents_own() and agent == "claude":
+    # OpenCode has none. Gemini CLI's cannot be given a folder to read only, and shows all of HOME for ~/bin.
+    if is_agents_own() and agent in ("claude", "codex"):
         return None
     if is_agents_own() or sys.platform != "linux":
         cause = tr("{agent} gets no sandbox on this system.").format(agent=AGENT_TITLES[agent])

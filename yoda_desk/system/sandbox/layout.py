@@ -20,8 +20,8 @@ from yoda_desk.system.paths import HOME_VARIABLE
 SYSTEM = """/usr /bin /sbin /lib /lib32 /lib64 /libx32 /etc /etc/resolv.conf /opt /sys /snap /nix/store
     /gnu/store /run/current-system /home/linuxbrew /var/lib/dpkg /var/lib/rpm /var/lib/gems
     /var/lib/ca-certificates /var/cache/fontconfig"""
-#: Only root can read these, and a run may be root's.
-_SYSTEM_SECRETS = "/etc/shadow /etc/shadow- /etc/gshadow /etc/gshadow- /etc/ssh /etc/ssl/private"
+#: In /etc. Few users can read these, and only for them need they be hidden.
+_SYSTEM_SECRETS = ("*shadow", "*shadow-", "ssh/ssh_host_*key", "ssl/private")
 #: In HOME. Where a tool keeps its sign-in beside its programs, only the programs are named.
 _TOOLCHAINS = """.pyenv .virtualenvs .rye .pixi/envs .conda/envs miniconda3 miniforge3 anaconda3 mambaforge
     micromamba .local/lib .local/pipx .local/share/pipx .local/share/uv/python .local/share/uv/tools
@@ -64,7 +64,7 @@ def find_layout(
     writable = _matches(task.allow, "Edit", place, ())
     writable = [path for path in writable if os.path.realpath(path) == path or _outside(place, [path])]
     writable += filter(None, [env.get("YODA_TRACE")])
-    private: list[str | Path] = [*_SYSTEM_SECRETS.split(), *(home / name for name in _HOME_SECRETS.split())]
+    private: list[str | Path] = [*_system_secrets(), *(home / name for name in _HOME_SECRETS.split())]
     private += [*credential_files.of_agents(env), *filter(None, [env.get(HOME_VARIABLE)]), *_checkout(place)]
     layout = Layout(
         workspace=os.path.realpath(place.root),
@@ -96,6 +96,11 @@ def _holds(folder: str, path: str) -> bool:
 
 def _outside(place: Place, paths: Iterable[str]) -> list[str]:
     return [path for path in paths if not rule_syntax.is_within(path, place.root)]
+
+
+def _system_secrets() -> list[Path]:
+    found = (path for pattern in _SYSTEM_SECRETS for path in Path("/etc").glob(pattern))
+    return [path for path in found if os.access(path, os.X_OK if path.is_dir() else os.R_OK)]
 
 
 def _tools(home: Path, env: Mapping[str, str]) -> Iterator[Path]:
