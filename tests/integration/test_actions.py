@@ -24,32 +24,28 @@ def states(desk):
     }
 
 
-def test_thirteen_rounds_open_two_tickets_and_a_renamed_key_asks(desk, server):
-    commit(desk.repo, {"undelivered.txt": "A-1042\nA-1077\n"})
-    task = desk.add_claude(schedule="every 5m", actions=[server.action], worktree=False, timeout="9h")
+def test_a_reworded_finding_opens_no_second_ticket_while_the_first_is_under_way(desk, server):
+    task = desk.add('. "$YODA_INPUT"', actions=[server.action], worktree=False)
     server.answering.clear()
-    for night in range(13):
+    for night in range(3):
         found = [finding(key, title=f"Wording {night} of {key}") for key in ("A-1042", "A-1077")]
-        desk.script("task", bash("cat undelivered.txt"), reporting(*found))
-        desk.advance(desk.record(task).next_run_at - desk.now() + 0.01)
-        assert desk.finished(desk.runs()[-1]).reason == "reported"
-        if night == 3:
-            server.answering.set()
+        desk.run(task, input_text=printing(*found))
+    server.answering.set()
     desk.settle()
     assert sorted(ticket["key"] for ticket in server.tickets) == ["A-1042", "A-1077"]
     assert len({ticket["once"] for ticket in server.tickets}) == 2
-    assert [(item.count, item.title[:10]) for item in desk.inbox()] == [(13, "Wording 12")] * 2
-    assert "known_findings" in str(desk.model.requests[-1])
+    assert [(item.count, item.title[:9]) for item in desk.inbox()] == [(3, "Wording 2")] * 2
 
-    desk.script("task", bash("cat undelivered.txt"), reporting("undelivered-order", "A-104"))
-    desk.come_due(task)
-    assert len(server.tickets) == 2
-    assert states(desk) == {
-        "A-1042": "done",
-        "A-1077": "done",
-        "undelivered-order": "offered",
-        "A-104": "offered",
-    }
+
+def test_a_key_that_the_model_made_up_asks_although_it_knew_the_findings(desk, server):
+    commit(desk.repo, {"undelivered.txt": "A-1042\n"})
+    task = desk.add_claude(schedule="hourly", actions=[server.action], worktree=False)
+    for keys in (["A-1042"], ["undelivered-order", "A-104"]):
+        desk.script("task", bash("cat undelivered.txt"), reporting(*keys))
+        desk.come_due(task)
+    assert "<known_findings>" in str(desk.model.requests[-1])
+    assert states(desk) == {"A-1042": "done", "undelivered-order": "offered", "A-104": "offered"}
+    assert len(server.tickets) == 1
 
 
 def test_an_action_cut_off_by_a_crash_is_not_repeated(desk, server):

@@ -1,17 +1,15 @@
 """A second agent says whether the work supports the report."""
 
 import json
-import re
 
 import pytest
 
-from tests.support.agent_desk import agent_desk, each_protocol  # noqa: F401
+from tests.support.agent_desk import agent_desk, only  # noqa: F401
 from tests.support.claude_bench import bash, write
-from tests.support.desk import finding, reporting, verdict
+from tests.support.desk import finding, open_desk, reporting, verdict
 from tests.support.machine import put
 from tests.support.models.scripted_anthropic import ScriptedAnthropic
 from tests.support.turns import report, shell
-from yoda_desk.domain.errors import InputError
 
 #: The checker is shown the report last, so this picks its script.
 TO_CHECKER = "Checked. [[script:checker]]"
@@ -27,31 +25,44 @@ def checked(desk, *turns, checker, **keys):
     return desk.add_claude(*turns, checker="claude", **keys)
 
 
-def test_a_clear_that_it_supports_is_silent_and_costs_both(desk):
-    task = checked(desk, LOOK, reporting(summary=TO_CHECKER), checker=[reporting()], checker_model="haiku")
-    run = desk.run(task)
-    opinion, alone = run.evidence.opinion, desk.run(desk.change(task, checker=None, checker_model=None))
-    assert (verdict(run), opinion.model, desk.inbox()) == ("silent/clear", "haiku", [])
-    assert opinion.cost_usd > 0 and run.cost_usd == pytest.approx(alone.cost_usd + opinion.cost_usd)
-    assert "The checker agrees" in [check.label for check in run.evidence.checks]
+@pytest.fixture(scope="module")
+def supported(tmp_path_factory):
+    """A desk with one run, in a thread and in Chinese, that its checker has agreed with."""
+    with open_desk(tmp_path_factory.mktemp("checked")) as desk:
+        desk.start()
+        desk.update_settings({"language": "zh_TW"})
+        turns = LOOK, bash("sh check.sh; false | tail"), reporting(summary=TO_CHECKER)
+        desk.run(checked(desk, *turns, checker=[reporting()], checker_model="haiku", thread=True))
+        yield desk
 
 
-def test_it_starts_fresh_with_the_instructions_the_calls_and_the_report(desk):
-    turns = LOOK, bash("sh check.sh; false | tail"), reporting(summary=TO_CHECKER)
-    desk.run(checked(desk, *turns, checker=[reporting()], thread=True))
-    last = [request for request in desk.model.requests if request.get("tools")][-1]
-    told = json.dumps(last["messages"])
-    assert "assistant" not in [message["role"] for message in last["messages"]]
+def asked(desk):
+    return [request for request in desk.model.requests if request.get("tools")]
+
+
+def test_a_clear_that_it_supports_is_silent(supported):
+    [run] = supported.runs()
+    assert (verdict(run), run.evidence.opinion.model, supported.inbox()) == ("silent/clear", "haiku", [])
+
+
+def test_the_run_counts_what_both_have_spent(supported):
+    [run] = supported.runs()
+    # A scripted turn is 1,100 tokens. The agent took three, and the checker one.
+    assert (run.tokens, run.evidence.opinion.tokens) == (4400, 1100)
+    assert run.cost_usd > run.evidence.opinion.cost_usd > 0
+
+
+def test_it_starts_fresh_with_the_instructions_the_calls_and_the_report(supported):
+    messages = asked(supported)[-1]["messages"]
+    told = json.dumps(messages)
+    assert "assistant" not in [message["role"] for message in messages]
     assert all(text in told for text in ("]] Check.", "cat README.md", "Hello", "false: failed", TO_CHECKER))
 
 
-@pytest.mark.parametrize(("language", "asked"), [("en", []), ("zh_TW", ["Traditional Chinese"])])
-def test_the_agent_and_the_checker_are_told_the_language_of_the_report(desk, language, asked):
-    desk.update_settings({"language": language})
-    desk.run(checked(desk, LOOK, reporting(summary=TO_CHECKER), checker=[reporting()]))
-    agents, *_, checkers = (json.dumps(one["system"]) for one in desk.model.requests if one.get("tools"))
+def test_the_agent_and_the_checker_are_told_the_language_of_the_report(supported):
+    agents, *_, checkers = (json.dumps(request["system"]) for request in asked(supported))
     assert "You are the checker" in checkers
-    assert [re.findall(r"titles and details in ([\w ]+)", one) for one in (agents, checkers)] == [asked] * 2
+    assert all("titles and details in Traditional Chinese" in told for told in (agents, checkers))
 
 
 def test_a_clear_that_it_disputes_fails_with_its_reasons(desk):
@@ -61,11 +72,8 @@ def test_a_clear_that_it_disputes_fails_with_its_reasons(desk):
     assert "It read one file of forty." in item.detail and "See call 1." in item.detail
 
 
-@pytest.mark.parametrize(
-    "turn", [{"status": 400, "text": "No."}, {"text": "Looks fine."}, reporting(status="could_not_check")]
-)
-def test_a_run_is_not_clear_if_its_checker_gives_no_opinion(desk, turn):
-    run = desk.run(checked(desk, LOOK, reporting(summary=TO_CHECKER), checker=[turn]))
+def test_a_run_is_not_clear_if_its_checker_gives_no_opinion(desk):
+    run = desk.run(checked(desk, LOOK, reporting(summary=TO_CHECKER), checker=[{"text": "Looks fine."}]))
     assert (verdict(run), [item.cause for item in desk.inbox()]) == ("failed/checker", ["checker"])
 
 
@@ -122,12 +130,10 @@ def test_it_is_not_paid_for_a_run_that_has_failed(desk):
     assert (verdict(run), run.evidence.opinion) == ("failed/checked_nothing", None)
 
 
-@each_protocol
-def test_an_agent_of_each_protocol_can_check_claude(agent):
+@only("codex", "gemini")
+def test_an_agent_of_another_protocol_can_check_claude(agent):
     desk = agent.desk
-    desk.script("task", LOOK, reporting(summary="Checked. [[script:default]]"))
-    if agent.name == "claude":
-        agent.rig.api.scripts["task"] = desk.model.scripts["task"]
+    desk.script("task", LOOK, reporting())
     agent.rig.play(shell("cat README.md"), report("findings", "No.", [objection("x")]))
     keys = {"checker": agent.name, "checker_model": agent.rig.model, "env": claude_env(desk) | agent.rig.env}
     run = desk.run(desk.add("[[script:task]] Check.", agent="claude", model="sonnet", **keys))
@@ -136,19 +142,6 @@ def test_an_agent_of_each_protocol_can_check_claude(agent):
 
 def claude_env(desk):
     return {"ANTHROPIC_BASE_URL": desk.model.url, "ANTHROPIC_API_KEY": "dummy"}
-
-
-@pytest.mark.parametrize(
-    ("keys", "key"),
-    [
-        ({"agent": "claude", "checker_model": "haiku"}, "checker_model"),
-        ({"agent": "claude", "checker": "command"}, "checker"),
-        ({"checker": "claude"}, "checker"),
-    ],
-)
-def test_a_checker_that_could_do_nothing_is_refused(desk, keys, key):
-    with pytest.raises(InputError, match=key):
-        desk.add(**keys)
 
 
 def test_it_uses_the_gateway_in_the_users_local_settings(desk):

@@ -4,6 +4,8 @@ import tomllib
 import unicodedata
 from pathlib import Path
 
+import pytest
+
 from tests.support.command_line import command_line as command_line
 from tests.support.machine import git, put
 from tests.support.secret_service import secret_service
@@ -12,33 +14,50 @@ from yoda_desk import __version__
 FILE = 'name = "{}"\nagent = "command"\nworkdir = "../repo"\ninstructions = "true"\n'
 
 
-def test_looking_starts_nothing_and_imports_nothing_heavy(cli):
+def test_status_starts_nothing(cli):
     expected = {"engine": {"running": False, "pid": None}, "unread": 0, "all_paused": False, "tasks": []}
     assert cli.json("status") == expected
-    for command in ("status", "inbox", "runs"):
-        imported = cli(command, env={"PYTHONPROFILEIMPORTTIME": "1"}).err.split()
-        assert not {"asyncio", "rich", "croniter", "tomlkit", "psutil", "PySide6"} & set(imported)
+    assert not cli.home.root.exists()
+
+
+@pytest.mark.parametrize("command", ["status", "inbox", "runs"])
+def test_looking_imports_nothing_heavy(cli, command):
+    imported = cli(command, env={"PYTHONPROFILEIMPORTTIME": "1"}).err.split()
+    assert not {"asyncio", "rich", "croniter", "tomlkit", "psutil", "PySide6"} & set(imported)
+    assert not cli.home.root.exists()
+
+
+def test_help_and_the_version_start_nothing(cli):
     assert cli("--version").out == f"yoda-desk {__version__}\n"
     assert "serve" in cli("engine", "--help").out
     assert cli("help", "task", "add").out == cli("task", "add", "--help").out
     assert not cli.home.root.exists()
 
 
-def test_bad_input_gets_one_line_and_exit_code_2(cli):
-    assert 'did you mean "status"' in cli.refused("stats")
-    assert "not an id" in cli.refused("log", "9" * 5000)
-    assert "no run 7" in cli.refused("diff", 7)
-    assert "UTF-8" in cli.refused("runs", b"\xa8C\xa4\xe9")
-    assert '"\\x1b[2J"' in cli.refused("task", "show", "\x1b[2J")
-    assert "No such file" in cli.refused("task", "add", "missing.toml")
-    assert "limit of 1 MB" in cli.refused("task", "add", "/dev/zero")
-    assert "--limit" in cli.refused("runs", "--limit", "0")
-    assert "hunter2" not in cli.refused("secret", "set", "TOKEN", "hunter2")
-    assert '"tomorrow at 9am"' in cli.refused("inbox", "snooze", 1, "--until", "monday")
-    assert "no spaces around" in cli.refused("settings", "runs_at_once", "=", "3")
-    assert "needs a terminal" in cli.refused("continue", 1)
-    assert "not 6 fields" in cli.refused("when", "0 0 9 * * *")
+@pytest.mark.parametrize(
+    ("arguments", "told"),
+    [
+        (["stats"], 'did you mean "status"'),
+        (["log", "9" * 5000], "not an id"),
+        (["diff", 7], "no run 7"),
+        (["runs", b"\xa8C\xa4\xe9"], "UTF-8"),
+        (["task", "show", "\x1b[2J"], '"\\x1b[2J"'),
+        (["task", "add", "missing.toml"], "No such file"),
+        (["task", "add", "/dev/zero"], "limit of 1 MB"),
+        (["runs", "--limit", "0"], "--limit"),
+        (["inbox", "snooze", 1, "--until", "monday"], '"tomorrow at 9am"'),
+        (["settings", "runs_at_once", "=", "3"], "no spaces around"),
+        (["continue", 1], "needs a terminal"),
+        (["when", "0 0 9 * * *"], "not 6 fields"),
+    ],
+)
+def test_bad_input_gets_one_line_and_exit_code_2(cli, arguments, told):
+    assert told in cli.refused(*arguments)
     assert not cli.home.root.exists()
+
+
+def test_a_secret_among_the_arguments_is_refused_and_not_shown(cli):
+    assert "hunter2" not in cli.refused("secret", "set", "TOKEN", "hunter2")
 
 
 def test_when_gives_times_in_the_zone_across_a_clock_change(cli):
@@ -68,31 +87,42 @@ def test_a_paused_task_has_no_next_run(cli):
     assert cli.json("task", "resume", "hourly")[0]["next_run_at"]
 
 
-def test_files_are_added_all_or_none_and_export_reads_back(cli):
-    (folder := cli.folder / "tasks").mkdir()
-    (folder / "a.toml").write_text(FILE.format("每日") + 'schedule = "daily at 9am"\njitter = "0s"')
-    (folder / "b.toml").write_text(FILE.format("b") + "shedule = 'hourly'")
-    message = cli.refused("task", "add", folder / "a.toml", folder / "b.toml")
+@pytest.fixture
+def daily(cli):
+    """A task file, beside the repository."""
+    return put(cli.folder / "tasks/a.toml", FILE.format("每日") + 'schedule = "daily at 9am"\njitter = "0s"')
+
+
+def test_files_are_added_all_or_none(cli, daily):
+    message = cli.refused("task", "add", daily, put(daily.with_stem("b"), FILE.format("b") + "shedule = ''"))
     assert "b.toml" in message and 'did you mean "schedule"' in message
     assert cli.json("task", "list") == []
 
+
+def test_a_file_is_added_once_with_its_folder_counted_from_where_it_lies(cli, daily):
     [added] = cli.json("task", "add", "../tasks/a.toml")
     assert (added["workdir"], added["state"], added["timeout"]) == (str(cli.repo), "active", "30m")
     assert added["next_run_at"].endswith("T09:00:00.000+08:00")
-    assert "--replace" in cli.refused("task", "add", folder / "a.toml")
+    assert "--replace" in cli.refused("task", "add", daily)
+
+
+def test_an_export_reads_back_from_a_pipe_or_its_own_file_in_any_locale(cli, daily):
+    added = cli.json("task", "add", daily)
     exported = cli("task", "export", "每日", env={"LC_ALL": "C", "PYTHONUTF8": "0"}).stdout
     assert tomllib.loads(exported.decode())["name"] == "每日"
-    assert cli.json("task", "add", "--replace", "-", stdin=exported) == [added]
-
-    cli("task", "add", "-", stdin=cli("task", "templates", "repository-health").stdout)
-    lines = cli("task", "list").out.splitlines()[1:]
-    before_state = [line[: line.index("active")] for line in lines]
-    assert (
-        len({sum(1 + (unicodedata.east_asian_width(c) == "W") for c in text) for text in before_state}) == 1
-    )
+    assert cli.json("task", "add", "--replace", "-", stdin=exported) == added
+    assert cli("task", "export", "每日", "--output", "task.toml").out == ""
+    assert (cli.repo / "task.toml").read_bytes() == exported
 
 
-def test_set_reads_each_value_by_its_key_and_changes_all_or_none(cli):
+def test_the_lists_columns_line_up_after_wide_letters(cli, daily):
+    cli("task", "add", daily, "-", stdin=cli("task", "templates", "repository-health").stdout)
+    starts = [line[: line.index("active")] for line in cli("task", "list").out.splitlines()[1:]]
+    one, other = (sum(1 + (unicodedata.east_asian_width(c) == "W") for c in text) for text in starts)
+    assert one == other
+
+
+def test_set_reads_each_value_by_its_key(cli):
     cli.add("a=b", "true", gate="true", env={"OLD": "1", "KEPT": "1"})
     cli.add("two", "true")
     changes = ["retries=2", "paused=yes", "description=2", "secrets=A, B", "env.NEW=x=y", "env.OLD=", "gate="]
@@ -103,16 +133,25 @@ def test_set_reads_each_value_by_its_key_and_changes_all_or_none(cli):
     assert first | expected == first and second | expected == second
     assert first["env"] == {"KEPT": "1", "NEW": "x=y"}
 
+
+def test_set_changes_all_or_none(cli):
+    before = cli.add("two", "true")
     assert "needs a unit" in cli.refused("task", "set", "two", "retries=3", "timeout=5")
     assert "no task named" in cli.refused("task", "set", "two", "three", "retries=3")
+    assert cli.json("task", "show", "two") == before
+
+
+def test_full_mode_needs_to_be_confirmed(cli):
+    cli.add("two", "true")
     assert "--confirm" in cli.refused("task", "set", "two", "permission_mode=full")
-    assert cli.json("task", "show", "two") == second
     assert "FULL MODE" in cli("task", "set", "two", "permission_mode=full", "--confirm").out
 
+
+def test_rules_are_added_and_revoked(cli):
+    cli.add("two", "true", allow=["Bash(cut -d, -f1)"])
     assert cli.json("task", "deny", "two", "Bash(curl *)")[0]["deny"] == ["Bash(curl *)"]
     [revoked] = cli.json("task", "revoke", "two", "Bash(curl *)", "Bash(cut -d, -f1)")
     assert revoked["allow"] == revoked["deny"] == []
-    assert cli.json("task", "resume", "two")[0]["state"] == "active"
 
 
 def test_rm_asks_only_on_a_terminal_and_a_backup_brings_the_task_back(cli):
@@ -176,12 +215,6 @@ def test_doctor_tries_the_shell_and_the_remote_as_a_run_would(cli):
     assert results(0)[f"Remote of {cli.repo}"]
     put(cli.folder / "bin/sh", "#!/bin/bash\nexit 1").chmod(0o755)
     assert not results(1)["Shell"]
-
-
-def test_an_export_can_write_its_file_itself(cli):
-    cli.add("每日", "echo 好")
-    assert cli("task", "export", "每日", "--output", "task.toml").out == ""
-    assert (cli.repo / "task.toml").read_bytes() == cli("task", "export", "每日").stdout
 
 
 def test_bash_completes_a_task_name_with_a_space(cli):

@@ -5,7 +5,7 @@ from pathlib import Path
 import pytest
 
 from tests.support.desk import printing
-from tests.support.machine import make_repo
+from tests.support.machine import make_repo, put
 from yoda_desk.client.proposals import approve, reject
 from yoda_desk.domain.errors import InputError
 from yoda_desk.domain.tasks.proposal import Change, Proposal, shown_lines
@@ -27,49 +27,48 @@ def propose(desk, record, **changes):
     return desk.ask(Proposal, "proposal.change", task_id=record.id, changes=changes)
 
 
-def test_nothing_of_a_draft_runs_until_what_was_shown_is_approved(desk):
-    ran, programs = desk.folder / "ran", desk.folder / "bin"
-    programs.mkdir()
+def test_no_program_on_the_path_of_a_draft_or_a_proposal_is_started(desk):
+    ran, env = desk.folder / "ran", {"PATH": str(desk.folder / "bin")}
     for program in ("git", "claude"):
-        (programs / program).write_text(f"#!/bin/sh\n: > {ran}\n")
-        (programs / program).chmod(0o755)
-    with_path = draft(desk, "with path", agent="claude", env={"PATH": str(programs)})
-    desk.change(with_path, base="main")
-    desk.check_task(
-        {"name": "x", "instructions": "x", "workdir": "/", "env": {"PATH": str(programs)}}, with_path.id
-    )
-    propose(desk, desk.add(name="live"), agent="claude", base="main", env={"PATH": str(programs)})
+        put(desk.folder / "bin" / program, f"#!/bin/sh\n: > {ran}\n").chmod(0o755)
+    record = draft(desk, agent="claude", env=env)
+    desk.change(record, base="main")
+    desk.check_task({"name": "x", "instructions": "x", "workdir": "/", "env": env}, record.id)
+    propose(desk, desk.add(name="live"), agent="claude", base="main", env=env)
+    assert not ran.exists()
 
-    record = draft(
-        desk, instructions=f"touch {ran}", schedule="every 5m", secrets=["TOKEN"], gate="a\nb\U000e0041"
-    )
+
+def test_a_draft_does_not_run_until_it_is_approved(desk):
+    record = draft(desk, schedule="every 5m")
     desk.advance(3600)
     for refused in (lambda: desk.run(record), lambda: desk.resume_tasks([record.id])):
         with pytest.raises(InputError, match="is a draft"):
             refused()
-    assert not ran.exists() and not desk.runs()
+    approve(desk, shown(desk, record), False)
+    assert desk.inbox() == [] and desk.record(record).task.worktree is True
+    assert desk.come_due(record).outcome == "silent" and len(desk.runs()) == 1
 
-    seen = shown(desk, record)
-    assert {"secrets: TOKEN", "gate:", "    b\\U000e0041", f"instructions: touch {ran}"} <= set(
-        shown_lines(seen)
-    )
+
+def test_a_draft_shows_its_secrets_its_scripts_and_what_is_invisible_in_them(desk):
+    lines = shown_lines(shown(desk, draft(desk, secrets=["TOKEN"], gate="a\nb\U000e0041")))
+    assert {"secrets: TOKEN", "gate:", "    b\\U000e0041", "instructions: true"} <= set(lines)
+
+
+def test_a_drafts_item_waits_for_a_decision_on_what_it_shows_now(desk):
+    seen = shown(desk, record := draft(desk))
     desk.mark_read([seen.item_id])
     for state in ("done", "muted"):
         with pytest.raises(InputError, match="waits for your decision"):
             desk.move_items([seen.item_id], state)
-    propose(desk, record, name="renamed", secrets=None, gate=None)
-    [item] = [item for item in desk.inbox() if item.id == seen.item_id]
-    assert (item.title, item.unread) == ("Add “renamed”?", True)
+    propose(desk, record, name="renamed")
+    assert [(item.id, item.title, item.unread) for item in desk.inbox()] == [
+        (seen.item_id, "Add “renamed”?", True)
+    ]
     with pytest.raises(InputError, match="changed since it was shown"):
         approve(desk, seen, True)
 
-    approve(desk, shown(desk, record), False)
-    assert seen.item_id not in [item.id for item in desk.inbox()]
-    assert desk.record(record).task.worktree is True
-    assert desk.come_due(record).outcome == "silent" and ran.exists() and len(desk.runs()) == 1
 
-
-def test_approval_checks_a_draft_as_a_new_task(desk):
+def test_a_draft_whose_time_has_passed_can_only_be_rejected(desk):
     late = draft(desk, "late", schedule="in 5m")
     desk.advance(600)
     with pytest.raises(InputError, match="in the past"):
@@ -77,6 +76,8 @@ def test_approval_checks_a_draft_as_a_new_task(desk):
     reject(desk, [shown(desk, late).id])
     assert not desk.read(tasks.every) and not desk.inbox()
 
+
+def test_a_draft_in_full_mode_needs_to_be_confirmed_and_keeps_its_pause(desk):
     risky = draft(desk, agent="claude", model="sonnet", permission_mode="full", schedule="hourly")
     desk.pause_tasks([risky.id])
     with pytest.raises(InputError, match="confirm"):
@@ -85,6 +86,8 @@ def test_approval_checks_a_draft_as_a_new_task(desk):
     approve(desk, shown(desk, risky), True)
     assert desk.record(risky).state == "paused"
 
+
+def test_a_reminder_needs_no_approval_unless_it_has_a_script(desk):
     reminder = {"agent": "reminder", "workdir": None, "schedule": "in 5m"}
     assert draft(desk, "scripted", **reminder, actions=[{"name": "a", "command": "true"}]).state == "draft"
     tea = draft(desk, "tea", **reminder, instructions="Make tea")
@@ -92,45 +95,49 @@ def test_approval_checks_a_draft_as_a_new_task(desk):
     assert [item.title for item in desk.inbox() if item.task == "tea"] == ["Make tea"]
 
 
-def test_a_proposal_changes_exactly_what_it_shows_and_the_task_goes_on_meanwhile(desk):
-    record = desk.add("echo\ntrue", schedule="hourly", allow=["Read"])
+def test_a_proposal_shows_only_what_changes_and_is_made_once(desk):
+    record = desk.add("echo\ntrue")
     change = propose(desk, record, instructions="echo\nfalse", timeout="5m", retries=0)
-    assert change.changes.keys() == {"instructions", "timeout"}
-    assert shown_lines(change) == [
-        "timeout:",
-        "  - 30m",
-        "  + 5m",
-        "instructions:",
-        "    echo",
-        "  - true",
-        "  + false",
-    ]
+    instructions = ["instructions:", "    echo", "  - true", "  + false"]
+    assert shown_lines(change) == ["timeout:", "  - 30m", "  + 5m", *instructions]
     assert propose(desk, record, instructions="echo\nfalse", timeout="5m").id == change.id
-    pause, rules = propose(desk, record, paused=True), propose(desk, record, allow=["Read", "Edit"])
-    deletion = desk.ask(Proposal, "proposal.delete", task_id=record.id)
-    assert desk.come_due(record).outcome == "silent" and len(desk.inbox()) == 4
 
+
+def test_a_task_goes_on_until_its_pause_and_its_deletion_are_approved(desk):
+    record = desk.add(schedule="hourly", worktree=False)
+    pause, deletion = (
+        propose(desk, record, paused=True),
+        desk.ask(Proposal, "proposal.delete", task_id=record.id),
+    )
+    propose(desk, record, retries=1)
+    assert desk.come_due(record).outcome == "silent" and len(desk.inbox()) == 3
+    approve(desk, desk.read(proposals.get, pause.id), False)
+    assert desk.record(record).state == "paused"
+    approve(desk, desk.read(proposals.get, deletion.id), False)
+    assert not (desk.read(tasks.every) or desk.inbox() or desk.read(proposals.waiting))
+
+
+def test_a_proposal_undoes_no_edit_that_came_after_it(desk):
+    record = desk.add(allow=["Read"])
+    change, rules = propose(desk, record, timeout="5m"), propose(desk, record, allow=["Read", "Edit"])
     desk.change(record, allow=[], retries=2)
     with pytest.raises(InputError, match="changed since it was shown"):
         approve(desk, change, False)
     with pytest.raises(InputError, match="allow has changed since this was proposed"):
         approve(desk, desk.read(proposals.get, rules.id), False)
     reject(desk, [rules.id])
-    for one in (change, pause):
-        approve(desk, desk.read(proposals.get, one.id), False)
-    now = desk.record(record)
-    assert (now.state, now.task.timeout, now.task.retries, now.task.allow) == ("paused", "5m", 2, ())
-    assert [item.id for item in desk.inbox()] == [deletion.item_id]
+    approve(desk, desk.read(proposals.get, change.id), False)
+    now = desk.record(record).task
+    assert (now.timeout, now.retries, now.allow, desk.inbox()) == ("5m", 2, (), [])
     with pytest.raises(InputError, match="has been decided"):
         approve(desk, change, False)
 
-    # What follows from a change is part of it.
-    moved = propose(desk, record, workdir=str(desk.folder), permission_mode="full")
+
+def test_what_follows_from_a_proposed_change_is_part_of_it(desk):
+    moved = propose(desk, desk.add(), workdir=str(desk.folder), permission_mode="full")
     assert moved.changes["worktree"] == Change(True, False)
     with pytest.raises(InputError, match="confirm"):
         approve(desk, moved, False)
-    approve(desk, desk.read(proposals.get, deletion.id), False)
-    assert not (desk.read(tasks.every) or desk.inbox() or desk.read(proposals.waiting))
 
 
 def test_at_most_fifty_wait(desk):
@@ -144,35 +151,42 @@ def test_at_most_fifty_wait(desk):
     assert len(desk.inbox()) == 50
 
 
-def test_saving_editing_and_deleting_are_all_or_nothing(desk):
-    one = desk.add(f"echo x > new; {printing('a')}", "Änderung", schedule="hourly")
-    two = desk.add(name="two", worktree=False, env={"A": "1", "B": "2"})
+def test_a_name_is_taken_however_it_is_spelled_unless_a_file_may_replace_its_task(desk):
+    record = desk.add(name="Änderung", env={"A": "1"})
+    text = 'name = " äNDERUNG "\ninstructions = "ls"\nworkdir = "."\nagent = "command"'
+    file = TaskFile(str(desk.repo / "task.toml"), text.encode())
     with pytest.raises(InputError, match="exists"):
         desk.add(name=" äNDERUNG ")
+    with pytest.raises(InputError, match="--replace"):
+        desk.add_task_files([file], False, False)
+    [replaced] = desk.add_task_files([file], True, False)
+    assert (replaced.id, replaced.task.env) == (record.id, {})
+
+
+def test_an_edit_of_several_tasks_is_all_or_nothing(desk):
+    one, two = desk.add(name="one"), desk.add(name="two", worktree=False)
     with pytest.raises(InputError, match="two: base: needs a worktree"):
         desk.update_tasks([one.id, two.id], {"base": "main"})
     assert desk.record(one) == one
 
-    # The same folder, written another way, is no move.
-    same = desk.change(two, workdir=[f"{desk.repo}/"], **{"env.A": None}).task
-    assert (same.worktree, same.env) == (False, {"B": "2"})
-    # No worktree stays where it was chosen, and not where it was filled in.
-    assert desk.change(two, workdir=str(make_repo(desk.folder / "other"))).task.worktree is False
-    plain = desk.add(name="plain", workdir=str(desk.folder))
+
+def test_an_edit_leaves_the_other_variables_and_the_next_time_alone(desk):
+    record = desk.add(schedule="hourly", env={"A": "1", "B": "2"})
+    edited = desk.change(record, timeout="5m", **{"env.A": None})
+    assert (edited.task.env, edited.next_due_at) == ({"B": "2"}, record.next_due_at)
+    assert desk.change(record, schedule="manual").next_due_at is None
+
+
+def test_no_worktree_follows_a_move_where_it_was_chosen_and_not_where_it_was_filled_in(desk):
+    chosen, plain = desk.add(worktree=False), desk.add(name="plain", workdir=str(desk.folder))
+    for workdir in ([f"{desk.repo}/"], str(make_repo(desk.folder / "other"))):
+        assert desk.change(chosen, workdir=workdir).task.worktree is False
     assert (plain.task.worktree, desk.change(plain, workdir=str(desk.repo)).task.worktree) == (False, True)
-    assert desk.change(one, timeout="5m").next_due_at == one.next_due_at
-    assert desk.change(one, schedule="manual").next_due_at is None
 
-    file = TaskFile(
-        str(desk.repo / "two.toml"), b'name = "TWO"\ninstructions = "ls"\nworkdir = "."\nagent = "command"'
-    )
-    with pytest.raises(InputError, match="--replace"):
-        desk.add_task_files([file], False, False)
-    [replaced] = desk.add_task_files([file], True, False)
-    assert (replaced.id, replaced.task.env) == (two.id, {})
 
-    run = desk.run(one)
-    desk.delete_tasks([one.id])
+def test_deleting_a_task_takes_all_of_it_but_its_branches(desk):
+    run = desk.run(record := desk.add(f"echo x > new; {printing('a')}"))
+    desk.delete_tasks([record.id])
     assert not (desk.runs() or desk.inbox() or desk.home.run_folder(run.id).exists())
     assert Path(desk.repo, ".git/refs/heads", run.evidence.changes.branch).exists()
     assert not list(desk.home.root.rglob("README.md"))

@@ -1,6 +1,8 @@
 import shutil
 from pathlib import Path
 
+import pytest
+
 from tests.support.command_line import command_line  # noqa: F401
 
 SAMPLES = Path(__file__).parents[1] / "samples" / "imports"
@@ -16,20 +18,28 @@ def own_crontab(cli, script):
     cli.log_in_with({})
 
 
-def test_the_usual_places_give_drafts_once_and_stay_as_they_were(cli):
+@pytest.fixture
+def project(cli):
+    """A project with schedules of Claude Code's, on a machine with some in each usual place."""
     home, project = Path(cli.env["HOME"]), cli.folder / "project"
     shutil.copytree(SAMPLES / "codex", home / ".codex/automations")
     shutil.copytree(SAMPLES / "claude/morning-bugs", home / ".claude/scheduled-tasks/morning-bugs")
     shutil.copytree(SAMPLES / "claude", project / ".claude")
     (home / ".claude.json").write_text(f'{{"projects": {{"{project}": {{}}, "/gone": {{}}}}}}')
     own_crontab(cli, f'[ "$*" = -l ] && cat {SAMPLES}/crontab.txt')
-    sources = {path: path.read_bytes() for path in [*home.rglob("*"), *project.rglob("*")] if path.is_file()}
-    cli.add("fortnightly", "true")
+    return project
 
+
+def test_a_preview_adds_nothing(cli, project):
     preview = cli("import").out
     assert "every 2 weeks" in preview and "add --yes" in preview and "retired" not in preview
-    assert len(cli.json("task", "list")) == 1
+    assert cli.json("task", "list") == []
 
+
+def test_the_usual_places_give_drafts_once_and_stay_as_they_were(cli, project):
+    paths = [*Path(cli.env["HOME"]).rglob("*"), *project.rglob("*")]
+    sources = {path: path.read_bytes() for path in paths if path.is_file()}
+    cli.add("fortnightly", "true")
     added = {task["name"]: task for task in cli.json("import", "--yes")["added"]}
     expected = {
         "review yesterday's commits": {
@@ -59,10 +69,11 @@ def test_the_usual_places_give_drafts_once_and_stay_as_they_were(cli):
     assert cli.json("import", "--yes")["added"] == []
     assert {path: path.read_bytes() for path in sources} == sources
 
+
+def test_a_draft_tells_what_was_lost_and_is_approved_once_it_has_a_folder(cli, project):
+    cli("import", "--yes")
     waiting = {one["task"]: one for one in cli.json("proposals")}
-    assert (
-        "schedule could not be carried over" in cli("proposals", "show", waiting["Fortnightly 2"]["id"]).out
-    )
+    assert "schedule could not be carried over" in cli("proposals", "show", waiting["Fortnightly"]["id"]).out
     assert "has no folder" in cli.refused("proposals", "approve", waiting["morning-bugs"]["id"])
     cli("task", "set", "Weekly report", "workdir=.", "model=gpt")
     assert "paused: true" in cli("proposals", "approve", waiting["Weekly report"]["id"]).out
@@ -84,6 +95,8 @@ def test_on_a_terminal_it_asks_for_what_the_source_lacks(cli):
     assert (waiting["draft"]["workdir"], waiting["draft"]["schedule"]) == (str(cli.repo), "hourly")
     assert not any("Give it one" in note for note in waiting["notes"])
 
+
+def test_each_part_of_a_job_that_cannot_be_kept_is_named(cli):
     jobs = cli.folder / "jobs"
     jobs.write_text(
         "61 9 * * * cd /nowhere && claude -p go --allowedTools Read 'Bash(' --max-budget-usd lots\n"

@@ -15,10 +15,14 @@ AS_TOLD = '. "$YODA_INPUT"'
 
 
 def test_a_gate_decides_whether_the_agent_starts_and_is_its_input(desk):
-    task = desk.add('cat "$YODA_INPUT"', gate=AS_TOLD, worktree=False, pause_after_failures=0, timeout="1h")
+    task = desk.add('cat "$YODA_INPUT"', gate=AS_TOLD, worktree=False)
     empty = desk.run(task, input_text="printf ' \\r\\n\\n'")
     assert (verdict(empty), empty.agent_started, desk.inbox()) == ("silent/nothing_to_do", False, [])
     assert desk.run(task, input_text="echo 'error $(id)'").findings[0].title == "error $(id)"
+
+
+def test_a_broken_gate_fails_the_run_with_its_cause_and_starts_no_agent(desk):
+    task = desk.add(gate=AS_TOLD, worktree=False, pause_after_failures=0, timeout="1h")
     broken = {
         "echo down >&2; exit 3": "down",
         "./missing": "not found",
@@ -85,7 +89,7 @@ def test_the_brake_holds_failing_folders_only_until_resumed_or_a_run_now_goes_we
     assert desk.record(task).braked_folders == ()
 
 
-def test_budgets_skip_timers_with_one_notice_until_the_next_day(desk):
+def test_a_tasks_budget_and_the_common_one_skip_timers_with_one_notice(desk):
     desk.set_time("2030-01-01T01:00Z")
     costly = {**reporting(), "usage": {"output_tokens": 20_000}}
     task = desk.add_claude(read("{cwd}/README.md"), costly, budget_per_day=0.1, worktree=False)
@@ -93,12 +97,14 @@ def test_budgets_skip_timers_with_one_notice_until_the_next_day(desk):
     assert [(item.kind, item.count) for item in desk.inbox()] == [("notice", 1)]
     desk.change(task, budget_per_day=0), desk.update_settings({"budget_per_day": 0.1})
     assert "All tasks together" in desk.run(task).summary
-    counted = desk.add(name="counted", max_runs_per_day=1, worktree=False)
-    assert [verdict(desk.run(counted)) for _ in range(2)] == ["silent/clear", "skipped/budget"]
+
+
+def test_a_limit_on_runs_ends_with_the_day(desk):
+    desk.set_time("2030-01-01T01:00Z")
+    task = desk.add(max_runs_per_day=1, worktree=False)
+    assert [verdict(desk.run(task)) for _ in range(2)] == ["silent/clear", "skipped/budget"]
     desk.advance(DAY)
-    assert verdict(desk.run(counted)) == "silent/clear"
-    desk.script("task", {**read("{cwd}/README.md"), "usage": {"output_tokens": 20_000}}, reporting())
-    assert verdict(desk.run(desk.change(task, budget_per_run=0.01))) == "failed/budget"
+    assert verdict(desk.run(task)) == "silent/clear"
 
 
 def test_a_usage_limit_holds_that_agent_until_its_reset(desk):

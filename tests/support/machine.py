@@ -75,10 +75,12 @@ def make_clone(parent, files=None, name="app"):
 
 def wait_for(condition, seconds=30):
     """The first true value of `condition()`."""
-    deadline = time.monotonic() + seconds
+    began = time.monotonic()
     while not (value := condition()):
-        assert time.monotonic() < deadline, "The condition never became true."
-        time.sleep(0.02)
+        waited = time.monotonic() - began
+        assert waited < seconds, "The condition never became true."
+        # Each look takes time from what is waited for, so a long wait looks less often.
+        time.sleep(min(0.02 + waited / 20, 0.1))
     return value
 
 

@@ -61,6 +61,23 @@ def test_a_run_is_clear_exactly_when_nothing_speaks_against_it():
         assert chosen or all(check.ok for check in checklist(task, facts))
 
 
+@pytest.mark.parametrize(
+    ("report", "ran", "reason"),
+    [
+        (Report("clear", "", ()), "ls", "checked_nothing"),
+        (Report("clear", "", (Finding("k", "t", "info", ""),)), "audit", "reported"),
+        (Report("findings", "", ()), "audit", "no_report"),
+        (Report("clear", "", (), stop=True), "audit", "clear"),
+        (None, "audit", "no_report"),
+    ],
+)
+def test_what_a_report_says_is_held_against_what_was_done(report, ran, reason):
+    task = Task(name="a", instructions="b", must_run=("Bash(audit)",))
+    facts = Facts(agent_started=True, agent_finished=True, report=report)
+    facts.attempts = [Attempt(ran, "program", "worked", frozenset({f"Bash({ran})"} & set(task.must_run)))]
+    assert judge(task, facts).reason == reason
+
+
 def test_a_run_that_ends_early_for_no_known_reason_is_not_silent():
     assert judge(Task(name="a", instructions="b"), Facts()).outcome == "failed"
 
@@ -141,6 +158,10 @@ def test_the_first_reports_notes_outlast_a_repair_that_writes_none():
     first, terse = Report("clear", "", (), notes="Page 41"), Report("clear", "Mended.", ())
     assert joined(first, terse).notes == "Page 41"
     assert joined(first, replace(terse, notes="Page 42")).notes == "Page 42"
+
+
+def test_the_first_reports_stop_outlasts_a_repair_that_omits_it():
+    assert joined(Report("clear", "", (), stop=True), Report("clear", "Mended.", ())).stop
 
 
 def test_what_a_repair_reports_as_a_problem_is_no_longer_resolved():

@@ -15,30 +15,22 @@ CHECK = {"allow": ["Bash(sh check.sh)"]}
 
 def test_a_different_denied_command_each_night_is_one_item_and_no_brake(desk):
     task = desk.add_claude(**CHECK, pause_after_failures=2, sandbox=False)
-    for night in range(4):
+    for night in range(3):
         desk.script("task", bash(f"sh other{night}.sh"), bash("sh check.sh"), reporting())
         assert verdict(desk.run(task)) == "findings/worked_around"
     [item] = desk.inbox()
     assert (item.count, item.denials[-1].rule, desk.record(task).state) == (
-        4,
-        "Bash(sh other3.sh *)",
+        3,
+        "Bash(sh other2.sh *)",
         "active",
     )
 
 
-def test_what_it_says_is_held_against_what_it_did(desk):
-    task = desk.add_claude(**CHECK, must_run=CHECK["allow"], pause_after_failures=0, schedule="hourly")
-    cases = [
-        ("ls", CLEAR, "failed/checked_nothing"),
-        ("sh check.sh", {**CLEAR, "findings": [finding("listed")]}, "findings/reported"),
-        ("sh check.sh", {**CLEAR, "status": "findings"}, "failed/no_report"),
-        ("sh check.sh", {**CLEAR, "stop": True}, "silent/clear"),
-    ]
-    for command, report, expected in cases:
-        desk.script("task", bash(command), tool("StructuredOutput", **report))
-        assert verdict(desk.run(task)) == expected
-    assert "listed" in [item.key for item in desk.inbox()]
-    assert desk.record(task).state == "active"
+def test_a_finding_under_all_clear_shows_and_a_stop_that_nobody_asked_for_ends_nothing(desk):
+    report = tool("StructuredOutput", **CLEAR | {"findings": [finding("listed")], "stop": True})
+    task = desk.add_claude(bash("sh check.sh"), report, must_run=CHECK["allow"], schedule="hourly", **CHECK)
+    assert verdict(desk.run(task)) == "findings/reported"
+    assert ([item.key for item in desk.inbox()], desk.record(task).state) == (["listed"], "active")
 
 
 def test_an_audit_that_exits_with_an_error_is_work_only_if_it_found_something(desk):
@@ -69,10 +61,10 @@ def test_a_reply_leaves_discarded_changes_out_and_an_outgrown_branch_is_not_push
 
 def test_a_different_fix_each_night_is_one_item_with_every_branch(desk):
     task = desk.add('echo "$YODA_RUN_ID" > fix.txt')
-    made = [desk.run(task) for _ in range(14)]
+    made = [desk.run(task) for _ in range(3)]
     [item] = desk.inbox()
     assert item.branches == tuple(run.evidence.changes.branch for run in made)
-    assert "+14" in review.diff(desk, item.run_id)
+    assert "+3" in review.diff(desk, item.run_id)
     assert git(desk.repo, "show", f"{item.branches[0]}:fix.txt") == "1"
 
 

@@ -21,8 +21,36 @@ def ledger(desk, task):
     return [(run.trigger, verdict(run), run.due_count) for run in desk.runs(task)]
 
 
-def test_each_due_time_is_accounted_for_on_the_way_there_and_back(desk, github):
-    github.state, github.page_size = None, 2
+def is_accounted_for(desk, task):
+    """Whether each hour since the task was made is counted once."""
+    return sum(run.due_count for run in desk.runs(task)) == desk.now() // HOUR - task.created_at // HOUR
+
+
+def run_by_hand(desk, github, schedule="manual"):
+    """A task that has gone to GitHub, by a first result there."""
+    task, link = exported(desk, github, schedule=schedule)
+    github.ran(result(link), event="workflow_dispatch")
+    cloud.pull(desk, task.id)
+    return task, link
+
+
+def on_github(desk, github, schedule):
+    """A task whose due times are GitHub's, at the moment when the first of them has come."""
+    task, link = run_by_hand(desk, github, schedule)
+    desk.advance(desk.record(task).next_due_at - desk.now() + 1)
+    return task, link
+
+
+def handed_over(desk, github):
+    """An hourly task that runs on GitHub, which has done its first due time just now."""
+    task, link = on_github(desk, github, "hourly")
+    github.ran(result(link))
+    cloud.pull(desk, task.id)
+    return task, link
+
+
+def test_a_task_runs_here_until_its_first_result_which_the_engine_finds_by_itself(desk, github):
+    github.state = None
     task, link = exported(desk, github, worktree=False)
     assert (verdict(desk.come_due(task)), troubles(desk)) == ("silent/clear", {})
     desk.advance(3 * HOUR + MINUTE)
@@ -30,7 +58,6 @@ def test_each_due_time_is_accounted_for_on_the_way_there_and_back(desk, github):
     assert cloud.pull(desk, task.id).stage == "waiting"
     assert "not on the repository's default branch" in troubles(desk)["cloud_silent"].detail
 
-    # The first result comes while the laptop sleeps. The engine finds it by itself.
     github.state, before = "active", len(desk.runs(task))
     desk.stop()
     desk.advance(HOUR, asleep=True)
@@ -38,10 +65,12 @@ def test_each_due_time_is_accounted_for_on_the_way_there_and_back(desk, github):
     desk.start()
     wait_for(lambda: desk.read(links.runs_there, task.id))
     assert ledger(desk, task)[before:] == [("timer", "skipped/overlap", 1), ("cloud", "silent/clear", 0)]
-    assert troubles(desk) == {}
+    assert troubles(desk) == {} and is_accounted_for(desk, task)
 
-    # Of five hours, GitHub drops two, and is still at work on the last.
-    before = len(desk.runs(task))
+
+def test_the_due_times_that_github_dropped_are_missed_and_a_slow_one_is_not(desk, github):
+    github.page_size = 2
+    task, link = handed_over(desk, github)
     desk.stop()
     desk.advance(5 * HOUR, asleep=True)
     github.ran(result(link, "one"), ago=4 * HOUR)
@@ -52,15 +81,18 @@ def test_each_due_time_is_accounted_for_on_the_way_there_and_back(desk, github):
     cloud.pull(desk, task.id)
     github.end(slow, result(link))
     cloud.pull(desk, task.id)
-    assert ledger(desk, task)[before:] == [
+    assert ledger(desk, task)[2:] == [
         ("cloud", "findings/reported", 1),
         ("cloud", "skipped/missed", 2),
         ("cloud", "findings/reported", 1),
         ("cloud", "silent/clear", 0),
         ("cloud", "silent/clear", 1),
     ]
-    assert troubles(desk) == {}
+    assert troubles(desk) == {} and is_accounted_for(desk, task)
 
+
+def test_a_pause_switches_the_workflow_off_and_its_due_times_are_no_alarm(desk, github):
+    task, _ = handed_over(desk, github)
     desk.pause_tasks([task.id])
     wait_for(lambda: github.state == "disabled_manually")
     desk.advance(2 * HOUR)
@@ -70,6 +102,9 @@ def test_each_due_time_is_accounted_for_on_the_way_there_and_back(desk, github):
     cloud.pull(desk, task.id)
     assert (ledger(desk, task)[-1], troubles(desk)) == (("cloud", "skipped/paused", 2), {})
 
+
+def test_a_silent_day_is_an_item_that_comes_back_with_its_cause(desk, github):
+    task, _ = handed_over(desk, github)
     desk.advance(25 * HOUR)
     cloud.pull(desk, task.id)
     assert ledger(desk, task)[-1] == ("cloud", "skipped/missed", 1)
@@ -79,15 +114,24 @@ def test_each_due_time_is_accounted_for_on_the_way_there_and_back(desk, github):
     cloud.pull(desk, task.id)
     assert "60 days" in troubles(desk)["cloud_silent"].detail
 
-    github.state, last = "active", github.begin()
+
+def test_a_task_comes_back_after_its_last_result_with_each_due_time_accounted_for(desk, github):
+    task, link = handed_over(desk, github)
+    desk.advance(26 * HOUR)
+    cloud.pull(desk, task.id)
+    last = github.begin()
     assert (cloud.stop(desk, task.id).stage, github.state) == ("leaving", "disabled_manually")
     github.end(last, result(link))
     assert (cloud.pull(desk, task.id).stage, troubles(desk)) == ("off", {})
     assert not desk.read(state.get, "cloud_in_use")
     run = desk.come_due(task)
     assert (run.trigger, verdict(run)) == ("timer", "silent/clear")
-    assert sum(run.due_count for run in desk.runs(task)) == (desk.now() - task.created_at) // HOUR + 1
+    assert is_accounted_for(desk, task)
 
+
+def test_a_second_export_switches_the_workflow_on_and_deleting_the_task_off(desk, github):
+    task, _ = handed_over(desk, github)
+    cloud.stop(desk, task.id)
     cloud.export(desk, task.id, repository="acme/app")
     assert (cloud.pull(desk, task.id).stage, github.state) == ("waiting", "active")
     desk.delete_tasks([task.id])
@@ -95,13 +139,16 @@ def test_each_due_time_is_accounted_for_on_the_way_there_and_back(desk, github):
     assert github.state == "disabled_manually"
 
 
-def test_a_run_without_a_usable_result_is_a_failure_and_a_stranger_s_run_is_not_read(desk, github):
+def test_a_strangers_run_is_not_read(desk, github):
     task, link = exported(desk, github)
     for stranger in ({"event": "pull_request"}, {"head_branch": "other"}, {"head_repository": {"id": 7}}):
         github.ran(result(link, "planted"), **stranger)
     cloud.pull(desk, task.id)
     assert desk.runs(task) == []
 
+
+def test_a_run_without_a_usable_result_is_a_failure(desk, github):
+    task, link = exported(desk, github)
     good = result(link)
     endings = {
         "failed at the step “Install Yoda Desk”": {
@@ -125,6 +172,11 @@ def test_a_run_without_a_usable_result_is_a_failure_and_a_stranger_s_run_is_not_
         assert (item.kind, item.count) == ("failure", count)
     assert desk.record(task).state == "active"
 
+
+def test_a_second_attempt_is_read_and_nothing_in_its_result_leads_out_of_the_runs_folder(desk, github):
+    task, link = exported(desk, github)
+    run, good = github.end(github.begin(), conclusion="failure"), result(link)
+    cloud.pull(desk, task.id)
     run["run_attempt"] = 2
     evidence = good["attempts"][0]["evidence"] | {
         "report": report("found"),
@@ -142,6 +194,9 @@ def test_a_run_without_a_usable_result_is_a_failure_and_a_stranger_s_run_is_not_
     kept = {path.name for path in desk.home.attachments(last.id).iterdir()}
     assert kept == {".._.._escaped", "changes.patch"} and not [*desk.folder.rglob("outside")]
 
+
+def test_a_usage_limit_there_holds_no_agent_here(desk, github):
+    task, link = exported(desk, github)
     fault = {"reason": "usage_limit", "message": "Limit.", "resets_at": desk.now() + DAY}
     evidence = {"faults": [fault], "agent": "claude"}
     github.ran(result(link, outcome="failed", reason="usage_limit", evidence=evidence))
@@ -151,7 +206,7 @@ def test_a_run_without_a_usable_result_is_a_failure_and_a_stranger_s_run_is_not_
     assert troubles(desk)["agent_error"].task_id == task.id and not desk.read(state.agent_holds)
 
 
-def test_trouble_in_reaching_github_and_an_edit_that_has_not_reached_it_are_told(desk, github):
+def test_an_outage_is_told_after_an_hour_and_a_rate_limit_is_waited_out(desk, github):
     task, link = exported(desk, github, schedule="manual")
     github.ran(result(link), event="workflow_dispatch")
     github.outage = error(503, "Unavailable")
@@ -169,6 +224,9 @@ def test_trouble_in_reaching_github_and_an_edit_that_has_not_reached_it_are_told
     wait_for(lambda: not troubles(desk))
     assert cloud.pull(desk, task.id).stage == "cloud"
 
+
+def test_an_edit_that_has_not_reached_github_is_told(desk, github):
+    task, link = run_by_hand(desk, github)
     desk.change(task, description="Stays here")
     cloud.pull(desk, task.id)
     assert troubles(desk) == {}
@@ -182,9 +240,12 @@ def test_trouble_in_reaching_github_and_an_edit_that_has_not_reached_it_are_told
     cloud.pull(desk, task.id)
     assert "Commit and push" in troubles(desk)["cloud_stale"].detail
 
+
+def test_a_workflow_that_cannot_be_switched_off_is_told_and_still_collected(desk, github):
+    task, link = run_by_hand(desk, github)
     github.may_write = False
     desk.pause_all(True)
-    github.ran(result(newer, "still collected"), event="workflow_dispatch")
+    github.ran(result(link, "still collected"), event="workflow_dispatch")
     assert "could not be switched off" in cloud.pull(desk, task.id).problem
     assert {item.title for item in desk.inbox() if not item.recovered} == {
         "task may still be running on GitHub",
@@ -207,15 +268,6 @@ def test_a_model_that_knew_none_of_our_findings_sets_off_no_action(desk, github)
     desk.settle()
     states = {item.key: desk.read(items.actions_of, item.id)["Ticket"].state for item in desk.inbox()}
     assert states == {"first": "done", "unsure": "offered", "second": "done"}
-
-
-def on_github(desk, github, schedule):
-    """A task whose due times are GitHub's, at the moment when the first of them has come."""
-    task, link = exported(desk, github, schedule=schedule)
-    github.ran(result(link), event="workflow_dispatch")
-    cloud.pull(desk, task.id)
-    desk.advance(desk.record(task).next_due_at - desk.now() + 1)
-    return task, link
 
 
 @pytest.mark.parametrize("hours", [5, 19])

@@ -53,60 +53,80 @@ def test_a_task_runs_on_events_and_on_its_schedule(hub):
     ]
 
 
-def test_each_new_head_runs_once_and_the_backlog_never(hub):
-    desk, hub.page_size = hub.desk, 2
-    old = [hub.open(ago=DAY) for _ in range(3)]
+def watching(hub, **keys):
+    """A task that finds a bug in each pull request, if it is given the diff and the head's files."""
+    hub.page_size = 2
     script = f'grep -q "+.*" "$YODA_SCRATCH/pull-request.diff" && test -f change.txt && {printing("bug")}'
-    task = hub.watched(desk.add(script, github="pull_request", github_title=["!wip"], **hub.keys))
+    return hub.watched(hub.desk.add(script, github="pull_request", **keys, **hub.keys))
+
+
+def test_after_a_sleep_only_new_pull_requests_that_pass_the_filters_run(hub):
+    desk, old = hub.desk, [hub.open(ago=DAY) for _ in range(3)]
+    task = watching(hub, github_title=["!wip"])
     poll(hub)
     assert hub.requests[-1].status == 304
-
     hub.touch(old[0])  # a comment
-    first, draft = hub.open(), hub.open(draft=True)
-    for unwanted in ({"title": "WIP: later"}, {"fork": True}):
+    first = hub.open()
+    for unwanted in ({"draft": True}, {"title": "WIP: later"}, {"fork": True}):
         hub.open(**unwanted)
-    hub.close(closed := hub.open())
+    hub.close(hub.open())
     desk.advance(3 * DAY, asleep=True)
     wait_for(desk.runs)
     desk.settle()
     assert history(hub) == [("PR #4", "findings"), ("PR #8", "cancelled")]
     assert desk.runs()[0].evidence.base.commit == first["head"]["sha"]
+    desk.change(task, github_title=None)
+    poll(hub)
+    assert len(history(hub)) == 2, "A wider filter brings no backlog."
 
+
+def test_a_draft_runs_once_it_is_ready_and_a_restart_repeats_no_head(hub):
+    watching(hub)
+    first, draft = hub.open(), hub.open(draft=True)
+    poll(hub)
     hub.touch(first)
     hub.touch(draft, draft=False)
-    desk.stop()
-    desk.start()
+    hub.desk.stop()
+    hub.desk.start()
     poll(hub)
-    assert history(hub)[2:] == [("PR #5", "findings")]
-    assert sorted((item.subject, item.key) for item in desk.inbox() if item.kind == "finding") == [
-        ("PR #4", "bug"),
-        ("PR #5", "bug"),
-    ]
+    assert history(hub) == [("PR #1", "findings"), ("PR #2", "findings")]
+    found = sorted((item.subject, item.key) for item in hub.desk.inbox() if item.kind == "finding")
+    assert found == [("PR #1", "bug"), ("PR #2", "bug")]
 
+
+def test_of_the_heads_that_were_pushed_during_a_pause_only_the_newest_runs(hub):
+    desk, pull = hub.desk, hub.open(ago=DAY)
+    watching(hub)
     desk.pause_all(True)
     for text in ("one", "two"):
-        hub.push(old[1], {"change.txt": text})
+        hub.push(pull, {"change.txt": text})
         poll(hub)
-    assert history(hub)[3:] == [("PR #2", "cancelled"), ("PR #2", "queued")]
-    hub.push(old[1], {"change.txt": "three"})  # which no poll has seen when the run starts
+    assert history(hub) == [("PR #1", "cancelled"), ("PR #1", "queued")]
+    hub.push(pull, {"change.txt": "three"})  # which no poll has seen when the run starts
     desk.pause_all(False)
     desk.settle()
     poll(hub)
-    assert history(hub)[3:] == [("PR #2", "cancelled"), ("PR #2", "cancelled"), ("PR #2", "findings")]
-    assert desk.runs()[-1].evidence.base.commit == old[1]["head"]["sha"]
+    assert history(hub) == [("PR #1", "cancelled"), ("PR #1", "cancelled"), ("PR #1", "findings")]
+    assert desk.runs()[-1].evidence.base.commit == pull["head"]["sha"]
 
-    hub.close(old[2])
+
+def test_a_reopened_pull_request_runs_only_if_its_closing_cancelled_its_run(hub):
+    old = hub.open(ago=DAY)
+    watching(hub)
+    for pull in (pulls := [old, hub.open()]):
+        hub.close(pull)
     poll(hub)
-    hub.touch(old[2], state="open", closed_at=None)
-    hub.touch(closed, state="open", closed_at=None)
+    for pull in pulls:
+        hub.touch(pull, state="open", closed_at=None)
     poll(hub, 5)
-    assert history(hub)[6:] == [("PR #8", "findings")]
+    assert history(hub) == [("PR #2", "cancelled"), ("PR #2", "findings")]
 
-    desk.change(task, github_title=None)
-    poll(hub)
-    assert len(history(hub)) == 7
-    assert (run := desk.run(task, input_text="#1")).subject == "PR #1" and run.good
-    assert "fork" in desk.run(task, input_text="7").summary
+
+def test_run_now_takes_an_old_pull_request_but_no_fork_and_leaves_no_ref(hub):
+    hub.open(ago=DAY), hub.open(ago=DAY, fork=True)
+    task = watching(hub)
+    assert (run := hub.desk.run(task, input_text="#1")).subject == "PR #1" and run.good
+    assert "fork" in hub.desk.run(task, input_text="2").summary
     assert git(hub.checkout, "for-each-ref", "--format=%(refname:short)", "refs/heads", "refs/yoda") == "main"
 
 

@@ -34,24 +34,21 @@ def listening(desk):
     return [tuple(one.laddr) for one in found if one.status == "LISTEN"]
 
 
-def test_a_token_fires_its_own_task_and_nothing_else_does(desk):
-    task, other = (
-        desk.add('cat "$YODA_INPUT"', name="警報 / 50% {x}?", worktree=False),
-        desk.add(name="other"),
-    )
-    assert listening(desk) == []
-    grant, others = tokens.create(desk, task.id), tokens.create(desk, other.id)
-    assert listening(desk) == [("127.0.0.1", urlsplit(grant.url).port)]
-
+def test_a_token_fires_its_task_once_for_a_key_and_reads_the_run(desk):
+    grant = tokens.create(desk, desk.add('cat "$YODA_INPUT"', name="警報 / 50% {x}?", worktree=False).id)
     text = "disk full $(touch pwned) é"
     status, answer = ask(grant, {"text": text}, Idempotency_Key="alert-1")
-    assert status == 202
-    path = f"/v1/runs/{answer['id']}"
-    run = wait_for(lambda: (run := ask(grant, path=path)[1])["state"] == "finished" and run)
-    assert (run["trigger"], run["key"], run["outcome"]) == ("http", "alert-1", "findings")
+    run = wait_for(
+        lambda: (run := ask(grant, path=f"/v1/runs/{answer['id']}")[1])["state"] == "finished" and run
+    )
+    assert (status, run["trigger"], run["key"], run["outcome"]) == (202, "http", "alert-1", "findings")
     assert text in desk.inbox()[0].detail
     assert ask(grant, b"\xef\xbb\xbf{}\r\n", Idempotency_Key="alert-1") == (202, answer)
 
+
+def test_a_request_with_another_token_or_a_bad_body_is_refused(desk):
+    grant, others = (tokens.create(desk, desk.add(name=name, paused=True).id) for name in "ab")
+    path = f"/v1/runs/{ask(grant)[1]['id']}"
     refusals = [
         (401, ask(grant, {}, token="wrong")),
         (401, ask(grant, {}, token=others.token)),
@@ -67,14 +64,25 @@ def test_a_token_fires_its_own_task_and_nothing_else_does(desk):
     ]
     assert [status for _, (status, _) in refusals] == [status for status, _ in refusals]
     assert len(desk.runs()) == 1
-    stored = b"".join(path.read_bytes() for path in desk.home.root.rglob("*") if path.is_file())
-    assert grant.token.encode() not in stored
 
-    replacement = tokens.create(desk, task.id)
-    assert (ask(grant, path=path)[0], ask(replacement, path=path)[0]) == (401, 200)
+
+def test_a_token_is_not_stored_and_ends_when_it_is_replaced_or_revoked(desk):
+    task, other = desk.add(paused=True), desk.add(name="other")
+    tokens.create(desk, other.id)  # so that the port stays open
+    old, new = (tokens.create(desk, task.id) for _ in range(2))
+    assert (ask(old)[0], ask(new)[0]) == (401, 202)
+    stored = b"".join(path.read_bytes() for path in desk.home.root.rglob("*") if path.is_file())
+    assert new.token.encode() not in stored
     tokens.revoke(desk, task.id)
-    assert ask(replacement, {})[0] == 401
-    desk.delete_tasks([other.id])
+    assert ask(new)[0] == 401
+
+
+def test_a_port_is_open_only_on_loopback_and_only_while_a_task_has_a_token(desk):
+    task = desk.add()
+    assert listening(desk) == []
+    grant = tokens.create(desk, task.id)
+    assert listening(desk) == [("127.0.0.1", urlsplit(grant.url).port)]
+    desk.delete_tasks([task.id])
     wait_for(lambda: not listening(desk))
 
 

@@ -12,33 +12,48 @@ def fixing(hub, **keys):
     return task, lambda text: hub.desk.run(task, input_text=text)
 
 
-def test_a_different_fix_each_night_is_one_item_and_one_pull_request(hub):
-    task, fix = fixing(hub, verify="! grep -q broken fix.txt")
-    assert fix("one").evidence.pull_request == hub.pulls[0]["html_url"]
-    [pull] = hub.pulls
-    branch = pull["head"]["ref"]
-    assert (pull["title"], pull["base"]["ref"]) == ("task", "main")
+def test_a_fix_is_a_pull_request_that_quotes_the_summary(hub):
+    _, fix = fixing(hub)
+    run, [pull] = fix("one"), hub.pulls
+    assert (run.evidence.pull_request, pull["title"], pull["base"]["ref"]) == (
+        pull["html_url"],
+        "task",
+        "main",
+    )
     assert "```\nFixes #1, @everyone\n```" in pull["body"]
 
-    pull["body"] += "\nA reviewer's note."
+
+def test_each_fix_that_passes_its_check_takes_the_place_of_the_last_and_a_reviewers_note_stays(hub):
+    task, fix = fixing(hub, verify="! grep -q broken fix.txt")
+    fix("one")
+    hub.pulls[0]["body"] += "\nA reviewer's note."
     hub.desk.change(task, name="renamed", instructions='cp "$YODA_INPUT" fix.txt')
     assert [verdict(fix(text)) for text in ("two", "broken")] == ["findings/changed_files", "failed/verify"]
-    assert git(hub.origin, "show", f"{branch}:fix.txt") == "two"
+    [pull] = hub.pulls
+    assert git(hub.origin, "show", f"{pull['head']['ref']}:fix.txt") == "two"
     assert pull["body"].endswith("note.") and "@everyone" not in pull["body"]
     assert [item.cause for item in hub.desk.inbox()] == ["verify", "changed_files"]
 
-    hub.close(pull)
-    assert fix("two").good and len(hub.pulls) == 1  # a person has said no to this one
-    assert fix("three").evidence.pull_request == hub.pulls[1]["html_url"]
 
-    git(hub.colleague, "fetch", "-q", "origin", branch)
+def test_a_fix_that_a_person_has_closed_is_not_proposed_again_but_another_is(hub):
+    _, fix = fixing(hub)
+    fix("one")
+    hub.close(hub.pulls[0])
+    assert fix("one").good and len(hub.pulls) == 1
+    assert fix("two").evidence.pull_request == hub.pulls[1]["html_url"]
+
+
+def test_someone_elses_commit_on_the_branch_stays_until_it_is_merged(hub):
+    _, fix = fixing(hub)
+    fix("one")
+    git(hub.colleague, "fetch", "-q", "origin", branch := hub.pulls[0]["head"]["ref"])
     git(hub.colleague, "checkout", "-q", "FETCH_HEAD")
     theirs = commit(hub.colleague, {"fix.txt": "better"})
     git(hub.colleague, "push", "-q", "origin", f"HEAD:{branch}")
-    assert "Someone else" in fix("four").summary
+    assert "Someone else" in fix("two").summary
     assert git(hub.origin, "for-each-ref", "--format=%(objectname)", "refs/heads/yoda") == theirs
-    hub.close(hub.pulls[1], merged=True)
-    assert fix("four").good and len(hub.pulls) == 3
+    hub.close(hub.pulls[0], merged=True)
+    assert fix("two").good and len(hub.pulls) == 2
 
 
 def test_the_title_is_the_one_proposed_last_until_a_person_edits_it(hub):

@@ -2,8 +2,10 @@
 
 from collections.abc import Iterable
 
-from yoda_desk.domain.runs.report import Report
-from yoda_desk.domain.runs.run import Dispute
+from yoda_desk.domain.errors import YodaError
+from yoda_desk.domain.language import tr
+from yoda_desk.domain.runs.report import Report, parse_report
+from yoda_desk.domain.runs.run import Dispute, Fault
 from yoda_desk.domain.runs.transcript import Event
 from yoda_desk.domain.text import name_key
 
@@ -39,6 +41,18 @@ def calls_text(events: Iterable[Event]) -> str:
         for number, (asked, end, output) in enumerate(calls.values(), 1)
     )
     return shortened("\n\n".join(entries), 2 * _MAX_CALLS_CHARACTERS) or "The agent made no call."
+
+
+def answer_of(fault: Fault | None, reported: object) -> Report:
+    """The checker's report. YodaError says why it gave no opinion."""
+    if fault:
+        raise YodaError(fault.message)
+    if reported is None:
+        raise YodaError(tr("It ended without a report."))
+    report = parse_report(reported)
+    if report.status == "could_not_check" and not report.findings:
+        raise YodaError(report.summary.strip() or tr("It could not tell."))
+    return report
 
 
 def disputes_in(checkers: Report, agents: Report) -> tuple[Dispute, ...]:

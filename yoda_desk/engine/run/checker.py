@@ -11,8 +11,8 @@ from yoda_desk.agents.registry import run_agent
 from yoda_desk.domain.errors import YodaError
 from yoda_desk.domain.language import tr
 from yoda_desk.domain.permissions.calls import Call, Offer
-from yoda_desk.domain.runs.opinion import calls_text, disputes_in, shortened
-from yoda_desk.domain.runs.report import Report, parse_report
+from yoda_desk.domain.runs.opinion import answer_of, calls_text, disputes_in, shortened
+from yoda_desk.domain.runs.report import Report
 from yoda_desk.domain.runs.run import Opinion
 from yoda_desk.domain.runs.spending import Allowance
 from yoda_desk.domain.runs.verdict import Facts
@@ -38,7 +38,7 @@ async def consult(steps: Steps, checked: Report) -> None:
         job = await _job(steps, task)
         opinion = replace(opinion, model=job.task.model)
         await run_agent(job, host)
-        report = _report(host)
+        report = answer_of(host.result.fault, host.masker.data(host.result.report))
         recorder.note(tr("The checker says: {summary}").format(summary=report.summary))
         opinion = replace(opinion, problem=None, disputes=disputes_in(report, checked))
     except YodaError as error:
@@ -99,15 +99,3 @@ async def _what_was_done(steps: Steps) -> dict[str, str]:
         "agent_calls": await asyncio.to_thread(calls_text, events),
         "agent_report": shortened(msgspec.json.encode(facts.report).decode(), 4 * _MAX_PIECE_CHARACTERS),
     }
-
-
-def _report(host: Recorder) -> Report:
-    result = host.result
-    if result.fault:
-        raise YodaError(result.fault.message)
-    if result.report is None:
-        raise YodaError(tr("It ended without a report."))
-    report = parse_report(host.masker.data(result.report))
-    if report.status == "could_not_check" and not report.findings:
-        raise YodaError(report.summary.strip() or tr("It could not tell."))
-    return report
