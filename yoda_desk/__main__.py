@@ -1,5 +1,6 @@
 """The one entry point. It alone starts the engine or the window."""
 
+import gc
 import os
 import sys
 
@@ -11,6 +12,7 @@ def _serve(standby: bool, detached: bool) -> int:
 
 
 def _open_window(tray_only: bool) -> int:
+    gc.disable()  # until the window is up: a start makes many objects, and next to no garbage
     from yoda_desk.client.language import choose_language
     from yoda_desk.gui.main import open_window
     from yoda_desk.system import desktop

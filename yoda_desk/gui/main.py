@@ -1,10 +1,10 @@
 """Opening the app, or saying why it cannot open. Qt is imported only once there is a display."""
 
-import gc
 import os
 import sys
 
 from yoda_desk.domain.language import tr, tr_later
+from yoda_desk.gui import pyside
 
 _WITHOUT_WINDOW = tr_later("""\
 Everything also works from the command line:
@@ -27,8 +27,8 @@ def open_window(tray_only: bool) -> int:
     named = any(map(os.environ.get, ("DISPLAY", "WAYLAND_DISPLAY", "QT_QPA_PLATFORM")))
     if sys.platform not in ("win32", "darwin") and not named:
         return _refuse(tr("There is no display, so the window cannot open."))
-    gc.disable()  # until the window is up: a start makes many objects, and next to no garbage
     try:
+        pyside.load()
         from yoda_desk.gui import application
     except ImportError as error:
         return _refuse(tr("The window cannot open: {error}").format(error=error), _libraries())

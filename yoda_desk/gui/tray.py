@@ -60,6 +60,7 @@ class Tray(QSystemTrayIcon):
         #: The badge, its colour, and whether the icon is faded.
         self.look: tuple[str, str, bool] | None = None
         self._menu = QMenu()
+        theme.dress(self._menu)
         self.destroyed.connect(self._menu.deleteLater)
         self._menu.aboutToShow.connect(self._fill_menu)
         self._run_menu = QMenu(tr("Run now"), self._menu)

@@ -11,7 +11,7 @@ from PySide6.QtWidgets import QStackedWidget, QWidget
 from yoda_desk.domain.language import tr
 from yoda_desk.gui import keys
 from yoda_desk.gui.banners import Banners
-from yoda_desk.gui.kit import icons
+from yoda_desk.gui.kit import icons, theme
 from yoda_desk.gui.kit.layout import column, holder, row
 from yoda_desk.gui.kit.session import Session
 from yoda_desk.gui.kit.widgets import Button, Divider, shortcut
@@ -40,6 +40,7 @@ class Window(QWidget):
         self.page_name = ""
         #: The run beside the editor, once there has been one.
         self.live: Any = None
+        theme.dress(self)
         self.setWindowTitle("Yoda Desk")
         self.setWindowIcon(icons.app_icon())
         self.setMinimumSize(860, 540)

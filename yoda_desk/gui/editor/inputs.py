@@ -18,6 +18,7 @@ from yoda_desk.domain.schedules.schedule import PRESETS, as_preset, preset_text
 from yoda_desk.domain.tasks.task import ModelAgent
 from yoda_desk.gui.forms.inputs import Choice, Combo, Flag, Input, Lines, Prose, Text
 from yoda_desk.gui.forms.lists import Group, Rows
+from yoda_desk.gui.kit import theme
 from yoda_desk.gui.kit.dialogs import choose_path
 from yoda_desk.gui.kit.layout import column, row
 from yoda_desk.gui.kit.session import Session
@@ -125,7 +126,9 @@ class FolderInput(Text):
         for folder in folders[:_MOST_IN_MENU]:
             menu_item(self._known.menu(), folder, partial(self._take, folder))
         self._known.setVisible(bool(folders))
-        completer = QCompleter(folders, self)
+        completer = QCompleter(folders, self.box)
+        if popup := completer.popup():
+            theme.dress(popup)
         completer.setFilterMode(Qt.MatchFlag.MatchContains)
         completer.setCaseSensitivity(Qt.CaseSensitivity.CaseInsensitive)
         completer.activated.connect(self._take)
@@ -205,7 +208,7 @@ class Checker(Flag):
 def rules() -> Rows:
     def make() -> Text:
         rule = Text("Bash(npm test)", mono=True)
-        rule.box.setStyleSheet("QLineEdit { padding: 2px 8px; }")
+        rule.box.setObjectName("rule")
         return rule
 
     return Rows(make, tr("Add a rule"), tr("Revoke this rule"), spacing=3)

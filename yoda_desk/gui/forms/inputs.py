@@ -247,12 +247,7 @@ class Segments(Input):
             button = Button(text)
             button.setCheckable(True)
             button.setSizePolicy(QSizePolicy.Policy.Ignored, QSizePolicy.Policy.Fixed)
-            joined = [side for side, end in (("left", 0), ("right", len(options) - 1)) if index != end]
-            corners = "".join(f"border-{y}-{x}-radius: 0;" for y in ("top", "bottom") for x in joined)
-            button.setStyleSheet(
-                f"QPushButton {{ {corners} padding: 6px 0; margin-left: {-min(index, 1)}px; }}"
-                "QPushButton:checked { font-weight: 600; }"
-            )
+            button.setObjectName({0: "first", len(options) - 1: "last"}.get(index, "middle"))
             self._group.addButton(button, index)
             box.addWidget(button, 1)
 

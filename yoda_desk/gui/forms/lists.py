@@ -41,7 +41,7 @@ class Rows(Input):
         self._rows: dict[Input, Button] = {}
         self._column = column(spacing=spacing)
         self.add_button = Button(add, self._add_empty, "quiet", icon="plus")
-        self.add_button.setStyleSheet("QPushButton { padding: 2px 6px 2px 2px; }")
+        self.add_button.setObjectName("add")
         column(self._column, row(self.add_button, STRETCH), on=self, spacing=4)
 
     @property
@@ -74,7 +74,7 @@ class Rows(Input):
         entry.set_name(self._name)
         entry.edited.connect(self.edited)
         remove = Button("", lambda: self._remove(entry), "quiet", icon="close", tip=self._remove_tip)
-        remove.setStyleSheet("QPushButton { padding: 2px 4px; }")
+        remove.setObjectName("remove")
         line = holder(row((entry, 1), remove, spacing=2))
         self._column.addWidget(line)
         line.show()

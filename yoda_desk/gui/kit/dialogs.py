@@ -4,6 +4,7 @@ from PySide6.QtCore import Qt
 from PySide6.QtWidgets import QDialog, QFileDialog, QWidget
 
 from yoda_desk.domain.language import tr
+from yoda_desk.gui.kit import theme
 from yoda_desk.gui.kit.layout import STRETCH, Part, column, row
 from yoda_desk.gui.kit.widgets import Button, Label
 from yoda_desk.gui.kit.words import one_line
@@ -28,6 +29,8 @@ class Dialog(QDialog):
         self, parent: QWidget | None, headline: str, *parts: Part, accept: str = "", danger: bool = False
     ) -> None:
         super().__init__(parent.window() if parent else None)
+        if not parent:
+            theme.dress(self)
         self.setWindowTitle(one_line(headline, 80))
         self.setMinimumWidth(440)
         cancel = Button(tr("Cancel") if accept else tr("Close"), self.reject)

@@ -22,9 +22,14 @@ def pixmap(name: str, color: str, pixels: int) -> QPixmap:
 
 def icon(name: str, token: str = "text", sizes: tuple[int, ...] = (16, 32, 48), gap: float = 0) -> QIcon:
     """`gap` is empty room on its right, as a part of its size."""
+    return _icon(name, theme.color(token).name(), sizes, gap)
+
+
+@lru_cache(maxsize=64)
+def _icon(name: str, color: str, sizes: tuple[int, ...], gap: float) -> QIcon:
     result = QIcon()
     for pixels in sizes:
-        picture = pixmap(name, theme.color(token).name(), pixels).toImage()
+        picture = pixmap(name, color, pixels).toImage()
         result.addPixmap(QPixmap.fromImage(picture.copy(0, 0, round(pixels * (1 + gap)), pixels)))
     return result
 

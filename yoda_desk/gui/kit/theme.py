@@ -8,7 +8,7 @@ from typing import Literal
 
 from PySide6.QtCore import Qt
 from PySide6.QtGui import QColor, QFont, QFontDatabase, QPalette
-from PySide6.QtWidgets import QApplication
+from PySide6.QtWidgets import QApplication, QWidget
 
 # importlib.resources would add its own imports to the start.
 RESOURCES = Path(import_module("yoda_desk.resources").__path__[0])
@@ -49,6 +49,8 @@ _ROLES = {
     "line": ("Mid", "Midlight", "Light"),
     "edge": ("Dark", "Shadow"),
 }
+#: As a property of the application, this is the style sheet. On a widget, it marks one that wears it.
+_SHEET = "sheet"
 
 
 @cache
@@ -74,11 +76,10 @@ def font(scale: float = 1, *, bold: bool = False, mono: bool = False) -> QFont:
 
 def apply(choice: str) -> None:
     """`choice` is "light", "dark" or "system"."""
-    app = QApplication.instance()
-    assert isinstance(app, QApplication)
+    app = _app()
     system_is_dark = app.styleHints().colorScheme() == Qt.ColorScheme.Dark
     dark = system_is_dark if choice == "system" else choice == "dark"
-    if not app.styleSheet():
+    if not app.property(_SHEET):
         app.setStyle("Fusion")
         app.setFont(_base_font())
     elif dark == is_dark():
@@ -94,7 +95,26 @@ def apply(choice: str) -> None:
     is_dark.cache_clear()
     sheet = Template((RESOURCES / "style.qss").read_text("utf-8"))
     icons = (RESOURCES / "icons").as_posix()
-    app.setStyleSheet(sheet.substitute(values, icons=icons, theme="dark" if dark else "light"))
+    app.setProperty(_SHEET, sheet.substitute(values, icons=icons, theme="dark" if dark else "light"))
+    for top in app.topLevelWidgets():
+        if top.property(_SHEET):
+            dress(top)
+
+
+def dress(top: QWidget) -> None:
+    """Every widget that has no parent needs this, and passes the style on to all that is in it.
+
+    With the style sheet on the application, Qt would style a widget anew each time that it or a parent is put
+    into a layout. This way, a page is styled once, as it joins the window.
+    """
+    top.setProperty(_SHEET, True)
+    top.setStyleSheet(_app().property(_SHEET))
+
+
+def _app() -> QApplication:
+    app = QApplication.instance()
+    assert isinstance(app, QApplication)
+    return app
 
 
 def _base_font() -> QFont:

@@ -2,7 +2,7 @@
 
 from PySide6.QtCore import QPoint, Qt
 from PySide6.QtGui import QResizeEvent
-from PySide6.QtWidgets import QLineEdit, QMenu, QStackedWidget, QWidget
+from PySide6.QtWidgets import QLineEdit, QMenu, QSizePolicy, QStackedWidget, QWidget
 
 from yoda_desk.domain.language import tr, trn
 from yoda_desk.domain.text import name_key
@@ -57,8 +57,9 @@ class Overview(QWidget):
         self._spent = Line(tone="muted", scale=SMALL)
         self._spent.setAlignment(Qt.AlignmentFlag.AlignRight | Qt.AlignmentFlag.AlignVCenter)
         self._footer.addWidget(legend(self._spent))
-        self._footer.addWidget(holder(row(8, self._count, self._pause, self._resume, more, STRETCH, clear)))
-        self._footer.setFixedHeight(more.sizeHint().height() + 4)
+        choices = row(self._count, self._pause, self._resume, more, STRETCH, clear, margins=(8, 2, 0, 2))
+        self._footer.addWidget(holder(choices))
+        self._footer.setSizePolicy(QSizePolicy.Policy.Preferred, QSizePolicy.Policy.Fixed)
         self.empty, self.chart = EmptyState("tasks"), SpendChart()
         self.empty.hide()
         header = row((title(tr("Tasks")), 1), self.filter, self._pause_all, imports, self._new)
