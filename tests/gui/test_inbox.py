@@ -5,7 +5,9 @@ import pytest
 from PySide6.QtWidgets import QAbstractButton, QAbstractItemView, QApplication, QDialog, QLineEdit, QTabBar
 
 from tests.support.desk import ALL_STATES, finding, printing
+from yoda_desk.gui.kit.rows import PAGE
 from yoda_desk.gui.kit.words import when
+from yoda_desk.store import items
 
 FAILURE = "broken ended with an error"
 
@@ -154,6 +156,20 @@ def test_a_snoozed_item_returns_and_news_leaves_the_selection_alone(night, desk,
     user.sees("Preparing the worktree")
     user.press("]")
     user.sees("Seen once")
+
+
+def test_going_to_an_item_far_down_selects_it_also_after_scrolling(desk, session, window, until):
+    for name in ("first", "second"):
+        desk.run(desk.add(printing(*(f"{name} {number}" for number in range(PAGE + 10))), name))
+    inbox, last = window.page("inbox"), desk.read(items.listed, ("open",), limit=3 * PAGE)[-1]
+    until(lambda: len(inbox.list.rows) == PAGE and inbox.selected())
+    inbox.list.scrollToBottom()
+    until(lambda: len(inbox.list.rows) == 2 * PAGE)
+    inbox.list.select(inbox.list.rows[PAGE + 50].key)
+
+    session.show_item(last.id)
+    until(lambda: not session._tasks)
+    assert [item.id for item in inbox.selected()] == [last.id]
 
 
 def test_the_digest_accounts_for_every_due_time_since_the_last_look(desk, window, user, until):

@@ -12,10 +12,26 @@ from tests.support.machine import wait_for
 from yoda_desk.client import connection
 from yoda_desk.domain.errors import YodaError
 from yoda_desk.gui.kit import link, theme
+from yoda_desk.gui.kit.dialogs import Dialog
 from yoda_desk.gui.kit.session import Refresher
+from yoda_desk.gui.tray import Tray
 
 GAP = "The engine stopped unexpectedly, and is running again"
 APP = [sys.executable, "-P", "-m", "yoda_desk"]
+#: The app, which ends at the first paint of its rows, and prints the modules and sources that it has loaded.
+UP_TO_THE_LIST = """
+import linecache, os, sys
+
+def watch(event, arguments):
+    if event == "import" and arguments[0] == "yoda_desk.gui.kit.browser":
+        from yoda_desk.gui.kit.rows import _Painter
+
+        _Painter.paint = lambda *_: os._exit(print(*sys.modules, *linecache.cache, flush=True) or 0)
+
+sys.addaudithook(watch)
+from yoda_desk.__main__ import main
+main()
+"""
 
 
 @pytest.fixture
@@ -66,6 +82,20 @@ def test_an_engine_stopped_on_purpose_stays_stopped_until_asked(desk, session, w
     assert len(desk.inbox()) == 2, "a deliberate stop is no gap"
 
 
+@pytest.mark.qt_log_ignore("systemTrayWindowChanged", extend=True)
+def test_a_change_of_theme_reaches_the_window_and_what_stands_apart_from_it(desk, session, window, until):
+    def colors():
+        corners = (one.grab().toImage().pixelColor(2, 2) for one in (window.sidebar, tray.contextMenu()))
+        edge = dialog.accept_button.grab().toImage()
+        return [color.name() for color in (*corners, edge.pixelColor(4, edge.height() // 2))]
+
+    tray, dialog = Tray(session), Dialog(None, "Quit?", accept="Quit")
+    for name, is_dark in (("light", False), ("dark", True)):
+        desk.update_settings({"theme": name})
+        until(lambda name=name: session.status.settings.theme == name)
+        assert colors() == [theme.TOKENS[token][is_dark] for token in ("sidebar", "page", "accent")]
+
+
 def test_a_load_that_fails_does_not_lose_a_request_made_meanwhile(session, until):
     loads = []
 
@@ -93,6 +123,16 @@ def test_the_app_starts_an_engine_runs_once_and_leaves_the_engine_running(stoppe
             app.terminate()
         assert "Traceback" not in app.communicate()[1] and app.returncode == 0
     assert connection.engine_info(home) == engine
+
+
+def test_the_list_is_painted_before_anything_that_it_does_not_need_is_loaded(desk):
+    desk.run(desk.add(printing("a")))
+    command, env = [sys.executable, "-Pc", UP_TO_THE_LIST], desk.env | {"QT_QPA_PLATFORM": "offscreen"}
+    loaded = subprocess.run(command, env=env, stdout=subprocess.PIPE, text=True, timeout=60).stdout.split()
+    assert "yoda_desk.gui.inbox.page" in loaded
+    # argparse would come with PySide6's writer of stubs, and our sources with its own import.
+    assert not {"asyncio", "argparse", "yoda_desk.gui.inbox.selection", "yoda_desk.gui.toast"} & set(loaded)
+    assert not [name for name in loaded if name.endswith("page.py")]
 
 
 def test_with_no_display_the_app_shows_the_command_line_way(stopped_desk):

@@ -2,7 +2,6 @@
 
 import gc
 import os
-import signal
 import sys
 import time
 from collections.abc import Callable
@@ -15,6 +14,7 @@ from PySide6.QtCore import (
     QEventLoop,
     QLockFile,
     QMessageLogContext,
+    Qt,
     QtMsgType,
     Signal,
     qInstallMessageHandler,
@@ -26,7 +26,7 @@ from yoda_desk.client.desk import Desk
 from yoda_desk.domain import language
 from yoda_desk.domain.language import tr
 from yoda_desk.gui import raising
-from yoda_desk.gui.kit import theme
+from yoda_desk.gui.kit import icons, theme
 from yoda_desk.gui.kit.language import speak
 from yoda_desk.gui.kit.session import Session
 from yoda_desk.gui.memory import recall_at_start, remember
@@ -76,6 +76,7 @@ def run(tray_only: bool, no_platform: Callable[[str], int]) -> int:
         app = _start_qt(no_platform)
         session = Session(desk)
         window = _first_picture(session, tray_only)
+        app.setWindowIcon(icons.app_icon())
         raising.Raiser(app, window, knock, session.raise_window)
         import asyncio
 
@@ -123,7 +124,7 @@ def _first_picture(session: Session, tray_only: bool) -> Window:
             with suppress(Exception):
                 window.page("inbox").list_now()
         deadline = time.monotonic() + _FIRST_PAINT_SECONDS
-        while not window.windowHandle().isExposed() and time.monotonic() < deadline:
+        while not window.testAttribute(Qt.WidgetAttribute.WA_Mapped) and time.monotonic() < deadline:
             time.sleep(0.001)
             QApplication.processEvents(QEventLoop.ProcessEventsFlag.ExcludeUserInputEvents)
     return window
@@ -131,6 +132,7 @@ def _first_picture(session: Session, tray_only: bool) -> Window:
 
 async def _live(app: _Application, session: Session, window: Window, knock: Path, tray_only: bool) -> None:
     import asyncio
+    import signal
 
     over = asyncio.Event()
     session.quit_wanted.connect(over.set)

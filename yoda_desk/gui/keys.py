@@ -6,7 +6,6 @@ from PySide6.QtCore import Qt
 from PySide6.QtWidgets import QGridLayout, QLayout, QSplitter, QTabWidget, QWidget
 
 from yoda_desk.domain.language import tr, tr_later
-from yoda_desk.gui.kit.dialogs import Dialog, answered
 from yoda_desk.gui.kit.widgets import Label, Pill
 
 _KEYS = {
@@ -39,6 +38,8 @@ _KEYS = {
 
 
 async def show_help(parent: QWidget) -> None:
+    from yoda_desk.gui.kit.dialogs import Dialog, answered  # the first picture is painted without them
+
     grid = QGridLayout()
     grid.setHorizontalSpacing(16)
     grid.setVerticalSpacing(5)

@@ -1,26 +1,33 @@
 """What the window alone remembers from one start to the next, in small files of the data folder."""
 
 import json
-import logging
-from concurrent.futures import ThreadPoolExecutor
+from functools import cache
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from yoda_desk.system.paths import Home
 
-# One thread keeps reads and writes in order, and Python waits for it before it exits.
-_WORKER = ThreadPoolExecutor(1, "window-memory")
+if TYPE_CHECKING:
+    from concurrent.futures import Executor
+
+
+@cache
+def _worker() -> "Executor":
+    """One thread keeps reads and writes in order, and Python waits for it before it exits."""
+    from concurrent.futures import ThreadPoolExecutor  # the app's first picture is painted without it
+
+    return ThreadPoolExecutor(1, "window-memory")
 
 
 def remember(home: Home, name: str, value: object) -> None:
     """None forgets it."""
-    _WORKER.submit(_write, _path(home, name), None if value is None else json.dumps(value))
+    _worker().submit(_write, _path(home, name), None if value is None else json.dumps(value))
 
 
 async def recall(home: Home, name: str) -> Any:
     import asyncio  # the app's first picture is painted without it
 
-    return await asyncio.wrap_future(_WORKER.submit(_read, _path(home, name)))
+    return await asyncio.wrap_future(_worker().submit(_read, _path(home, name)))
 
 
 def recall_at_start(home: Home, name: str) -> Any:
@@ -42,6 +49,8 @@ def _write(path: Path, text: str | None) -> None:
         partial.write_text(text, "ascii")
         partial.replace(path)
     except OSError as error:
+        import logging
+
         logging.getLogger(__name__).warning("%s cannot be written: %s", path, error)
 
 

@@ -27,7 +27,6 @@ class Toast(QFrame):
         dismiss = Button("", self.hide, "quiet", icon="close", tip=tr("Dismiss"))
         row(self._icon, (self.label, 1), self._undo, dismiss, on=self, margins=(16, 6, 10, 6))
         self._timer = one_shot(self, _SHOWN_MILLISECONDS, self.hide)
-        session.told.connect(self._tell)
         self.hide()
 
     def undo(self) -> None:
@@ -40,7 +39,7 @@ class Toast(QFrame):
         self._session.changed.emit()  # the engine announces what it stores, but not what it does in git
         self._session.toast(tr("Undid “{what}”").format(what=text))
 
-    def _tell(self, text: str, is_error: bool, undo: Callable[[], object] | None) -> None:
+    def tell(self, text: str, is_error: bool, undo: Callable[[], object] | None) -> None:
         if undo:
             self._undos.append((text, undo))
         self.label.setText(cut(text, 700))

@@ -1,8 +1,9 @@
 """The main window. Each page is imported and made when it is first shown."""
 
-from functools import partial
+from collections.abc import Callable
+from functools import cached_property, partial
 from importlib import import_module
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from PySide6.QtCore import QEvent, Qt, Signal
 from PySide6.QtGui import QCloseEvent
@@ -11,12 +12,14 @@ from PySide6.QtWidgets import QStackedWidget, QWidget
 from yoda_desk.domain.language import tr
 from yoda_desk.gui import keys
 from yoda_desk.gui.banners import Banners
-from yoda_desk.gui.kit import icons, theme
+from yoda_desk.gui.kit import theme
 from yoda_desk.gui.kit.layout import column, holder, row
 from yoda_desk.gui.kit.session import Session
 from yoda_desk.gui.kit.widgets import Button, Divider, shortcut
 from yoda_desk.gui.sidebar import PAGES, Sidebar
-from yoda_desk.gui.toast import Toast
+
+if TYPE_CHECKING:
+    from yoda_desk.gui.toast import Toast
 
 #: For each page: the sidebar's entry for it, and its class.
 _PAGES = {
@@ -42,7 +45,6 @@ class Window(QWidget):
         self.live: Any = None
         theme.dress(self)
         self.setWindowTitle("Yoda Desk")
-        self.setWindowIcon(icons.app_icon())
         self.setMinimumSize(860, 540)
         self.resize(1200, 760)
         self.sidebar, self.banners, self._stack = Sidebar(session), Banners(session), QStackedWidget()
@@ -50,8 +52,9 @@ class Window(QWidget):
         self._beside.setFixedWidth(_LIVE_WIDTH)
         self._beside.hide()
         pages = row((self._stack, 1), self._beside, spacing=0)
-        self.toast = Toast(session)
-        row(self.sidebar, (column(self.banners, (pages, 1), self.toast, spacing=0), 1), on=self, spacing=0)
+        self._column = column(self.banners, (pages, 1), spacing=0)
+        row(self.sidebar, (self._column, 1), on=self, spacing=0)
+        session.told.connect(self._tell)
         session.navigated.connect(self._navigate)
         session.status_changed.connect(self._on_status)
         self._refresh_banners()
@@ -64,6 +67,13 @@ class Window(QWidget):
             shortcut(self, key, self._undo)
         for key in ("?", "F1"):
             shortcut(self, key, lambda: session.spawn(keys.show_help(self)))
+
+    @cached_property
+    def toast(self) -> "Toast":
+        from yoda_desk.gui.toast import Toast
+
+        self._column.addWidget(toast := Toast(self._session))
+        return toast
 
     def page(self, name: str) -> Any:
         if name not in self._pages:
@@ -140,6 +150,9 @@ class Window(QWidget):
         view = self.page("activity").view if self.page_name == "activity" else None
         view = view if self._beside.isHidden() else self.live
         self.banners.refresh(view.run_id if view else None)
+
+    def _tell(self, text: str, is_error: bool, undo: Callable[[], object] | None) -> None:
+        self.toast.tell(text, is_error, undo)
 
     def _undo(self) -> None:
         """Only where what it undoes can be seen."""

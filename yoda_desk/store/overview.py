@@ -6,9 +6,8 @@ from yoda_desk.domain.errors import InputError
 from yoda_desk.domain.inbox.item import ActionRecord, Item
 from yoda_desk.domain.runs.run import Run
 from yoda_desk.domain.settings import Settings
-from yoda_desk.domain.shapes import actions_on
 from yoda_desk.domain.tasks.task import Mode, Task
-from yoda_desk.store import conversations, items, runs, state, tasks, waiting
+from yoda_desk.store import items, runs, state, tasks, waiting
 from yoda_desk.store.database import Database, to_json
 
 
@@ -75,6 +74,10 @@ class AboutItem(Struct, frozen=True, kw_only=True):
 
 
 def about_item(db: Database, item_id: int) -> AboutItem | None:
+    # These bring much of the domain with them, which a list of items can do without.
+    from yoda_desk.domain.shapes import actions_on
+    from yoda_desk.store import conversations
+
     try:
         item = items.get(db, item_id)
     except InputError:

@@ -1,30 +1,28 @@
-"""The inbox: the list, the keys that clear it, and the selected item."""
+"""The inbox: its list and filters, and what counts as read."""
 
 from functools import cached_property, partial
 from typing import TYPE_CHECKING
 
 from PySide6.QtCore import QPoint, Qt
 from PySide6.QtGui import QHideEvent, QKeySequence, QShortcut
-from PySide6.QtWidgets import QListView, QMenu, QStackedWidget
+from PySide6.QtWidgets import QListView, QMenu
 
-from yoda_desk.domain.inbox import fixes
 from yoda_desk.domain.inbox.item import Item, Need
-from yoda_desk.domain.language import tr, trn
-from yoda_desk.gui.inbox.commands import Commands
+from yoda_desk.domain.language import tr
 from yoda_desk.gui.inbox.digest import DigestCard
-from yoda_desk.gui.inbox.folds import Fold, FoldPane
+from yoda_desk.gui.inbox.folds import Fold
 from yoda_desk.gui.inbox.listing import OPEN, VIEWS, Listing, Query, View, listing
-from yoda_desk.gui.inbox.triage import Triage, refusal
+from yoda_desk.gui.inbox.triage import Triage
 from yoda_desk.gui.kit.browser import Browser
-from yoda_desk.gui.kit.layout import PAGE_MARGINS, STRETCH, column, holder, row
 from yoda_desk.gui.kit.rows import PAGE
 from yoda_desk.gui.kit.session import Refresher, Session
-from yoda_desk.gui.kit.widgets import Button, EmptyState, Handler, KeyButton, menu_item, shortcut
+from yoda_desk.gui.kit.widgets import menu_item, shortcut
 from yoda_desk.gui.kit.words import cut, dotted
 from yoda_desk.store import items, overview
 
 if TYPE_CHECKING:
     from yoda_desk.gui.inbox.pane import ItemPane
+    from yoda_desk.gui.inbox.selection import SelectionSide
     from yoda_desk.gui.runs.view import RunView
 
 
@@ -42,18 +40,13 @@ class InboxPage(Browser):
         #: An item to select once it is listed.
         self._wanted: int | None = None
         self._triage = Triage(self, session)
-        self._commands = Commands(self, session, self._triage, self.selected, self._selected_fold)
         self._refresher = Refresher(self, session, self._load)
         self.run_view: RunView | None = None
-        self._many = EmptyState("inbox", "", tr("Done, Snooze and Mute apply to all of them."))
-        self._fold_pane = FoldPane(session)
-        self._build_detail()
         self.list.setSelectionMode(QListView.SelectionMode.ExtendedSelection)
         self.list.setContextMenuPolicy(Qt.ContextMenuPolicy.CustomContextMenu)
         self.list.customContextMenuRequested.connect(self._on_context_menu)
         self.list.picked.connect(self._on_picked)
         self.list.clicked.connect(self._toggle_fold)
-        self._fold_pane.toggled.connect(self._toggle_fold)
         for key in ("Return", "Enter"):
             QShortcut(QKeySequence(key), self.list, self._toggle_fold, Qt.ShortcutContext.WidgetShortcut)
         self.task_menu = QMenu(tr("Task"), self)
@@ -62,63 +55,26 @@ class InboxPage(Browser):
         self.query_changed.connect(self._refresher.request)
         self._triage.changed.connect(self._on_decided)
         self._triage.undone.connect(self._select_when_listed)
-        self._commands.merged.connect(self._on_merged)
-        keys: dict[str, Handler] = {
-            "E": partial(self._commands.move, "done"),
-            "M": partial(self._commands.move, "muted"),
-            "Shift+E": partial(self._commands.ask_why, "done"),
-            "Shift+M": partial(self._commands.ask_why, "muted"),
-            "G": self._commands.merge_selected,
-            "Shift+G": self._commands.unmerge,
-            "W": self._commands.show_worth,
-            "N": self._commands.show_notes,
-            "T": self._commands.replay,
-            "V": lambda: self.pane.evidence.header.click(),
-            "O": partial(self._commands.move, "open"),
-            "S": self._on_snooze_key,
-            "U": self._toggle_read,
-            "R": self._reply,
-            "F": self._commands.fix,
-            "Shift+J": partial(self.list.step, 1, extend=True),
-            "Shift+K": partial(self.list.step, -1, extend=True),
-        }
-        for key, handler in keys.items():
-            shortcut(self, key, handler)
+        for key, by in (("Shift+J", 1), ("Shift+K", -1)):
+            shortcut(self, key, partial(self.list.step, by, extend=True))
 
     @cached_property
+    def side(self) -> "SelectionSide":
+        """Made for the first selection, so that the list is painted without it."""
+        from yoda_desk.gui.inbox.selection import SelectionSide
+
+        side = SelectionSide(self, self._session, self._triage, self.selected, self._selected_fold)
+        side.settled.connect(self._finish)
+        side.reopened.connect(self._select_when_listed)
+        side.read_toggled.connect(self._toggle_read)
+        side.fold_pane.toggled.connect(self._toggle_fold)
+        side.commands.merged.connect(self._on_merged)
+        self.detail.addWidget(side)
+        return side
+
+    @property
     def pane(self) -> "ItemPane":
-        """Made for the first item that is selected, so that the list is painted without it."""
-        from yoda_desk.gui.inbox.pane import ItemPane
-
-        pane = ItemPane(self._session)
-        pane.relatives.merge_wanted.connect(lambda head, other: self._commands.merge(head, [other]))
-        pane.relatives.unmerge_wanted.connect(lambda part: self._triage.unmerge([part]))
-        pane.cures.settled.connect(self._finish)
-        pane.tabs.kept.connect(self._on_branch_kept)
-        pane.reopened.connect(self._select_when_listed)
-        self._body.addWidget(pane)
-        return pane
-
-    def _build_detail(self) -> None:
-        self._done = KeyButton(tr("Done"), "E", partial(self._commands.move, "done"), "primary")
-        self._reopen = KeyButton(tr("Reopen"), "O", partial(self._commands.move, "open"))
-        self._snooze = KeyButton(tr("Snooze"), "S")
-        self._mute = KeyButton(tr("Mute"), "M", partial(self._commands.move, "muted"))
-        self._fix = KeyButton(tr("Fix"), "F", self._commands.fix)
-        self.snooze_menu = self._snooze.with_menu(arrow=False)
-        self.snooze_menu.aboutToShow.connect(lambda: self._commands.fill_snooze(self.snooze_menu))
-        more = Button("", kind="quiet", icon="more", tip=tr("More"))
-        self._more_menu = more.with_menu()
-        self._more_menu.aboutToShow.connect(
-            lambda: self._commands.fill_menu(self._more_menu, self._toggle_read)
-        )
-        self._body = QStackedWidget()
-        self._body.addWidget(self._many)
-        self._fold_side = holder(column(self._fold_pane))
-        self._body.addWidget(self._fold_side)
-        buttons = row(self._done, self._reopen, self._snooze, self._mute, self._fix, STRETCH, more, spacing=6)
-        self._items_side = holder(column(buttons, self._body, spacing=16, margins=PAGE_MARGINS))
-        self.detail.addWidget(self._items_side)
+        return self.side.pane
 
     def show_item(self, item_id: int) -> None:
         async def find() -> None:
@@ -142,7 +98,8 @@ class InboxPage(Browser):
 
     def list_now(self) -> None:
         """For the app's first picture, when there is no window yet that reading could hold up."""
-        self._listing = self._session.desk.read(listing, self._query(), self._session.now())
+        in_view = self._query()._replace(limit=self.list.most_in_view())
+        self._listing = self._session.desk.read(listing, in_view, self._session.now())
         self._show_listing()
 
     async def _load(self) -> None:
@@ -169,8 +126,8 @@ class InboxPage(Browser):
         self._wanted = None
         if self.list.rows and not self.list.selection():
             self.list.select(self.list.rows[0].key)
-        self._fold_pane.show_data(self._selected_fold())
-        self._show_buttons()
+        if self.selected():
+            self.side.refresh()
 
     def _show_listing(self) -> None:
         query = self._query()
@@ -241,8 +198,7 @@ class InboxPage(Browser):
 
     def _on_picked(self, by_user: bool) -> None:
         keys, chosen = self.list.selection(), self.selected()
-        fold = self._selected_fold()
-        one = chosen[0] if len(keys) == 1 and chosen and not fold else None
+        one = chosen[0] if len(keys) == 1 and chosen and not self._selected_fold() else None
         left, self._looking_at = self._listing.items.get(self._looking_at or 0), one.id if one else None
         if by_user and left and left is not one:
             self._triage.note_seen(left)
@@ -250,13 +206,8 @@ class InboxPage(Browser):
         if by_user and one and not one.recovered:
             self._triage.note_seen(one)
         if chosen:
-            if one:
-                self.pane.show_item(one.id)
-            self._many.headline.setText(trn("{n} item selected", "{n} items selected", len(chosen)))
-            self._fold_pane.show_data(fold)
-            self._body.setCurrentWidget(self.pane if one else self._fold_side if fold else self._many)
-            self._show_buttons()
-            self.detail.setCurrentWidget(self._items_side)
+            self.side.show_selection(one)
+            self.detail.setCurrentWidget(self.side)
         elif keys and keys[0][0] == "run":
             if not self.run_view:
                 from yoda_desk.gui.runs.view import RunView
@@ -268,19 +219,6 @@ class InboxPage(Browser):
         else:
             self.detail.setCurrentWidget(self.blank)
 
-    def _show_buttons(self) -> None:
-        chosen = self.selected()
-        states = {item.state for item in chosen}
-        self._done.setVisible(
-            any(item.state in ("open", "snoozed") and not refusal(item, "done") for item in chosen)
-        )
-        # On a failure, the cure is the thing to press.
-        cure_first = any(item.kind == "failure" and not item.recovered for item in chosen)
-        self._done.set_kind("plain" if cure_first else "primary")
-        self._fix.setVisible(len(chosen) == 1 and fixes.is_offered(chosen[0]) and not self._selected_fold())
-        self._reopen.setVisible(bool(states - {"open", "merged"}))
-        self._mute.setVisible(any(item.state != "muted" and not refusal(item, "muted") for item in chosen))
-
     # Decisions
 
     def _on_merged(self, head: Item) -> None:
@@ -291,26 +229,11 @@ class InboxPage(Browser):
         if item := self._listing.items.get(item_id):
             self._triage.move([item], "done")
 
-    def _on_branch_kept(self) -> None:
-        if (about := self.pane.about) and (about.item.cause == "changed_files" or about.item.branches):
-            self._finish(about.item.id)
-
     def _toggle_read(self) -> None:
         if chosen := self.selected():
             self._looking_at = None
             self._triage.mark_read(chosen, any(item.unread for item in chosen))
 
-    def _reply(self) -> None:
-        if self.pane.isVisible() and not self.pane.follow_up.isHidden():
-            self.pane.tabs.setCurrentWidget(self.pane.tabs.overview)
-            self.pane.tabs.overview.ensureWidgetVisible(self.pane.follow_up)
-            self.pane.follow_up.reply.setFocus()
-
-    def _on_snooze_key(self) -> None:
-        if self.selected():
-            self._snooze.showMenu()
-            self.snooze_menu.setActiveAction(self.snooze_menu.actions()[0])
-
     def _on_context_menu(self, place: QPoint) -> None:
         if self.selected():
-            self._more_menu.popup(self.list.viewport().mapToGlobal(place))
+            self.side.menu.popup(self.list.viewport().mapToGlobal(place))

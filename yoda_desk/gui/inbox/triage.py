@@ -1,9 +1,9 @@
 """The user's decisions on items. Each shows at once, and reaches the engine in the order that it was made."""
 
 from collections.abc import Callable, Sequence
-from concurrent.futures import Future
 from contextlib import suppress
 from functools import partial
+from threading import Event
 
 from PySide6.QtCore import QObject, Signal
 
@@ -102,21 +102,22 @@ class Triage(QObject):
     ) -> None:
         """The undo is on offer at once: a Z that beats the engine's answer must not undo an earlier one."""
         session = self._session
-        answer: Future[list[Marks]] = Future()
+        answered = Event()
+        marks: list[Marks] = []
 
         async def send() -> None:
-            marks: list[Marks] = []
             try:
                 async with self._session.turn("triage"):
-                    marks = await session.call(command)
+                    marks.extend(await session.call(command))
             finally:
-                answer.set_result(marks)
+                answered.set()
                 self.leaving.difference_update(ids)
                 self.answers += 1
                 self.changed.emit()
 
         def undo() -> None:
-            take_back(answer.result())
+            answered.wait()
+            take_back(marks)
             self.undone.emit(ids[0])
 
         session.toast(said, undo)

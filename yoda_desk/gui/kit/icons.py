@@ -1,12 +1,16 @@
 """The SVG files of resources/icons, in the theme's colours."""
 
 from functools import lru_cache
+from typing import TYPE_CHECKING
 
 from PySide6.QtCore import QRect, Qt
-from PySide6.QtGui import QIcon, QPainter, QPixmap
+from PySide6.QtGui import QPainter, QPixmap
 from PySide6.QtSvg import QSvgRenderer
 
 from yoda_desk.gui.kit import theme
+
+if TYPE_CHECKING:
+    from PySide6.QtGui import QIcon
 
 
 @lru_cache(maxsize=256)
@@ -20,13 +24,15 @@ def pixmap(name: str, color: str, pixels: int) -> QPixmap:
     return picture
 
 
-def icon(name: str, token: str = "text", sizes: tuple[int, ...] = (16, 32, 48), gap: float = 0) -> QIcon:
+def icon(name: str, token: str = "text", sizes: tuple[int, ...] = (16, 32, 48), gap: float = 0) -> "QIcon":
     """`gap` is empty room on its right, as a part of its size."""
     return _icon(name, theme.color(token).name(), sizes, gap)
 
 
 @lru_cache(maxsize=64)
-def _icon(name: str, color: str, sizes: tuple[int, ...], gap: float) -> QIcon:
+def _icon(name: str, color: str, sizes: tuple[int, ...], gap: float) -> "QIcon":
+    from PySide6.QtGui import QIcon  # slow to build, and the first picture has none
+
     result = QIcon()
     for pixels in sizes:
         picture = pixmap(name, color, pixels).toImage()
@@ -34,7 +40,7 @@ def _icon(name: str, color: str, sizes: tuple[int, ...], gap: float) -> QIcon:
     return result
 
 
-def app_icon() -> QIcon:
+def app_icon() -> "QIcon":
     return icon("app", sizes=(16, 32, 64, 128))
 
 

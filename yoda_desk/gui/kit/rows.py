@@ -135,6 +135,10 @@ class RowList(QListView):
     def rows(self) -> Sequence[Row]:
         return self._model.rows
 
+    def most_in_view(self) -> int:
+        """No row is lower than its two lines."""
+        return self.height() // (2 * self.fontMetrics().height()) + 1
+
     def selection(self) -> list[Key]:
         spans = self.selectionModel().selection()
         numbers = {
