@@ -5,7 +5,7 @@ import sys
 
 import pytest
 
-from tests.support.desk import finding, printing, verdict
+from tests.support.desk import finding, printing, reporting, verdict
 from yoda_desk.domain.duration import DAY, HOUR
 from yoda_desk.domain.errors import InputError
 from yoda_desk.domain.inbox.item import Sighting, move, see
@@ -177,3 +177,16 @@ def test_every_report_of_a_script_counts_and_no_key_collides_with_ours(desk):
 def test_an_attachment_that_is_too_large_spoils_no_other(desk):
     script = f'cd "$YODA_SCRATCH"; truncate -s 101M big; touch small\n{printing("a", files=["big", "small"])}'
     assert desk.run(desk.add(script, worktree=False)).evidence.attachments == ("small",)
+
+
+def test_a_new_problem_under_a_muted_key_is_news_and_its_ticket_asks(desk):
+    action = {"name": "Ticket", "command": "true", "approval": "auto"}
+    task = desk.add_claude(gate="echo cart.py", actions=[action])
+    for title in ("Rounding error in the total", "The total rounds wrongly", "SQL injection in the search"):
+        desk.move_items([item.id for item in desk.inbox()], "muted")
+        desk.script("task", reporting(finding("cart.py", title=title, detail="")))
+        desk.run(task)
+        desk.settle()
+    [old], [new] = desk.inbox("muted"), desk.inbox()
+    assert (old.count, new.title, new.maybe) == (2, "SQL injection in the search", (old.id,))
+    assert desk.read(items.actions_of, new.id)["Ticket"].state == "offered"

@@ -7,7 +7,7 @@ from msgspec.structs import replace
 
 from yoda_desk.domain.inbox import merging
 from yoda_desk.domain.inbox.item import Item
-from yoda_desk.domain.inbox.matching import folded, matched
+from yoda_desk.domain.inbox.matching import folded, is_another_problem, matched
 from yoda_desk.domain.runs.report import Finding
 
 
@@ -28,14 +28,14 @@ def test_only_case_and_spacing_are_passed_over(one, other, same):
 
 
 class Inbox:
-    def __init__(self):
-        self.items = {}
+    def __init__(self, differs=lambda found, item: False):
+        self.items, self.differs = {}, differs
 
     def night(self, *told):
-        """Each finding is a key and a title. Returns the ids of their items."""
-        findings = [Finding(key, title, "warning", "") for key, title in told]
+        """Each finding is a key, a title and perhaps a detail. Returns the ids of their items."""
+        findings = [Finding(key, title, "warning", "".join(detail)) for key, title, *detail in told]
         ids = []
-        for found, item in matched(findings, lambda key: self.items.get(folded(key)), folded):
+        for found, item in matched(findings, lambda key: self.items.get(folded(key)), folded, self.differs):
             ids.append(item.id if item else len(self.items) + 1)
             self.items[folded(found.key)] = Item(
                 id=ids[-1],
@@ -43,6 +43,7 @@ class Inbox:
                 cause="reported",
                 key=found.key,
                 title=found.title,
+                detail=found.detail,
                 first_seen=0,
                 last_seen=0,
                 highest_severity="warning",
@@ -81,6 +82,40 @@ def test_under_a_shared_key_only_an_equal_title_goes_to_an_item_that_is_put_away
     inbox.night(*(("k", title) for title in first))
     inbox.items["k"] = replace(inbox.items["k"], state=state)
     assert inbox.night(*(("k", title) for title in second)) == ids
+
+
+ROUNDING = "Rounding error in total()", "It sums floats, so a cart with a discount loses a cent."
+STALE = "The README names a removed option", "`--fast` was deleted from the command line in March."
+LEAK = "数据库连接没有关闭", "出错时连接泄漏，连接池会耗尽。"
+
+
+@pytest.mark.parametrize("state", ["open", "muted", "done"])
+@pytest.mark.parametrize(
+    ("key", "first", "second", "same"),
+    [
+        ("src/cart.py", ROUNDING, ("total() rounds wrongly", "Still holds."), True),
+        ("src/cart.py", ROUNDING, ("Discounted carts lose a cent", "Use Decimal."), True),
+        ("src/cart.py", ROUNDING, ("Customers are overcharged", "From rounding floats in total()."), True),
+        ("src/cart.py", ROUNDING, ("Still there", ""), True),
+        ("README.md", STALE, ("Outdated docs for --fast", "The option was removed."), True),
+        ("disk", ("Disk is 91% full", ""), ("Disk is now 95% full", ""), True),
+        ("CVE-2026-1234", ("lodash is vulnerable", ""), ("Prototype pollution", ""), True),
+        ("order-1042", ("Never delivered", ""), ("The mail bounced", ""), True),
+        ("db.py", LEAK, ("连接泄漏", "仍然存在。"), True),
+        ("src/cart.py", ROUNDING, ("SQL injection in the search", "The query is built from input."), False),
+        ("src/cart.py", ROUNDING, ("Rounding error in tax_for()", "It truncates."), False),
+        ("src/cart.py:1600", ROUNDING, ("A password is logged", ""), False),
+        ("tests", ("Missing test for add()", ""), ("Missing test for remove()", ""), False),
+        ("README.md", STALE, ("A link is broken", "It leads to a page that was moved."), False),
+        ("log:2027-01-02", ("Out of memory", ""), ("The certificate expired", ""), False),
+        ("db.py", LEAK, ("查询有注入风险", "用户输入被直接拼接。"), False),
+    ],
+)
+def test_a_models_new_problem_under_an_old_key_gets_its_own_item(state, key, first, second, same):
+    inbox = Inbox(is_another_problem)
+    inbox.night((key, *first))
+    inbox.items[folded(key)] = replace(inbox.items[folded(key)], state=state)
+    assert inbox.night((key, *second)) == inbox.night((key, *second)) == [1 if same else 2]
 
 
 @pytest.mark.parametrize("seed", range(40))

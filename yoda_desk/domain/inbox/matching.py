@@ -1,4 +1,4 @@
-"""Which item each finding of a report belongs to. Only keys and equal texts decide that, never likeness."""
+"""Which item each finding of a report belongs to. Only an equal key joins two, never likeness."""
 
 import re
 import unicodedata
@@ -18,8 +18,16 @@ from yoda_desk.domain.text import first_line
 Find = Callable[[str], Item | None]
 #: Gives the form in which two spellings of one key are equal.
 Spelling = Callable[[str], str]
+#: Says whether a finding is another problem than the item that has its key.
+Differs = Callable[[Finding, Item], bool]
 
 _MOST_HINTS = 3
+#: An advisory's or an order's number names one thing. A path, a topic or a date may have many problems.
+_NUMBERED = re.compile(r"(?i)ghsa-|(?<![\d:])\d{4}(?!-\d\d-)")
+_CODE_NAME = re.compile(r"\w+(?=\()|\w*[a-z][_A-Z]\w+", re.ASCII)
+_FILLERS = """the and for with that this from are was were has have had not but its can could should would
+    when into than then there which now also does been being any all line file found
+    still again holds same unchanged present open remains persists before yesterday"""
 
 
 class Match(NamedTuple):
@@ -35,7 +43,7 @@ def folded(key: str) -> str:
     return re.sub(r"(?<!\d) | (?!\d)", "", spaced)
 
 
-def matched(findings: Sequence[Finding], find: Find, spelling: Spelling) -> list[Match]:
+def matched(findings: Sequence[Finding], find: Find, spelling: Spelling, differs: Differs) -> list[Match]:
     """One match for each finding, in their order. No two findings get the same key."""
     groups: dict[str, list[int]] = defaultdict(list)
     findings = [_by_its_text(found, find) for found in findings]
@@ -44,7 +52,7 @@ def matched(findings: Sequence[Finding], find: Find, spelling: Spelling) -> list
     matches: dict[int, Match] = {}
     for places in groups.values():
         group = [findings[at] for at in places]
-        shared = _under_one_key(group, find, lambda key: spelling(key) in groups)
+        shared = _under_one_key(group, find, lambda key: spelling(key) in groups, differs)
         matches.update(zip(places, shared, strict=True))
     return [matches[at] for at in range(len(findings))]
 
@@ -74,7 +82,9 @@ def _digest(text: str) -> str:
     return sha256(text.encode()).hexdigest()[:16]
 
 
-def _under_one_key(group: list[Finding], find: Find, is_reported: Callable[[str], bool]) -> list[Match]:
+def _under_one_key(
+    group: list[Finding], find: Find, is_reported: Callable[[str], bool], differs: Differs
+) -> list[Match]:
     """The first finding that a key ever had keeps it, and each further one gets a numbered key."""
     known = {item.key: item for found in group if (item := find(found.key))}
     first_key = next(iter(known), group[0].key)
@@ -88,13 +98,13 @@ def _under_one_key(group: list[Finding], find: Find, is_reported: Callable[[str]
         known[item.key] = item
     free = (key for key in numbered() if not find(key))
     matches: list[Match] = []
-    for found, item in zip(group, _paired(group, list(known.values())), strict=True):
+    for found, item in zip(group, _paired(group, list(known.values()), differs), strict=True):
         key = item.key if item else next(free) if known or matches else first_key
         matches.append(Match(replace(found, key=key), item))
     return matches
 
 
-def _paired(group: list[Finding], known: list[Item]) -> list[Item | None]:
+def _paired(group: list[Finding], known: list[Item], differs: Differs) -> list[Item | None]:
     titled: dict[str, deque[Item]] = defaultdict(deque)
     for item in known:
         titled[folded(item.title)].append(item)
@@ -109,8 +119,41 @@ def _paired(group: list[Finding], known: list[Item]) -> list[Item | None]:
         spelled = {found.key for found in group}
         left.sort(key=lambda item: (item.recovered, item.state != "open", item.key not in spelled))
     # A key that several findings have had does not say which this is, so a guess must not put it away.
-    in_turn = (None if len(known) > 1 and _is_put_away(item) else item for item in left)
-    return [item or next(in_turn) for item in pairs]
+    for at, found in enumerate(group):
+        if not pairs[at] and (item := next((one for one in left if not differs(found, one)), None)):
+            left.remove(item)
+            pairs[at] = None if len(known) > 1 and _is_put_away(item) else item
+    return pairs
+
+
+def is_another_problem(found: Finding, item: Item) -> bool:
+    """For a model, which may give tonight's problem the key of an old one. It only ever shows more.
+
+    A reworded repeat has a good part of the old title's words somewhere, or the old text has its title's.
+    """
+    if found.fixed or _NUMBERED.search(found.key):
+        return False
+    old_title = item.first_title or item.title
+    new, old = f"{found.title} {found.detail}", f"{old_title} {item.title} {item.detail} {item.latest}"
+
+    def shares(terms: Callable[[str], set[str]], part: float) -> bool:
+        for title, text in ((found.title, old), (old_title, new)):
+            told = terms(title) - terms(found.key)
+            if len(told & terms(text[:5000])) >= part * len(told):
+                return True
+        return False
+
+    return not (shares(_stems, 0.5) and shares(_code_names, 0.01))
+
+
+def _stems(text: str) -> set[str]:
+    """The starts of the words that mean something. Chinese has no spaces, so it gives pairs of characters."""
+    words = set(re.findall(r"[^\W\d_\u3040-\u9fff]{3,}", text.casefold())).difference(_FILLERS.split())
+    return {word[:4] for word in words} | set(re.findall(r"(?=([\u3040-\u9fff]{2}))", text))
+
+
+def _code_names(text: str) -> set[str]:
+    return set(_CODE_NAME.findall(text))
 
 
 def _is_put_away(item: Item) -> bool:

@@ -64,9 +64,14 @@ class _Filing:
         item_id = self._ids_by_spelling.get(self._spelling(key))
         return items.get(self._db, item_id) if item_id else None
 
+    def _differs(self, found: Finding, item: Item) -> bool:
+        """A script's key is exact, a fix speaks of its own item, and with `always` each text shows anyway."""
+        is_free_text = self._task.uses_model and not (self.always or kind_of(self._run).is_fix)
+        return is_free_text and matching.is_another_problem(found, item)
+
     def _matches(self, report: Report) -> list[Match]:
         within = report.listed
-        matches = matching.matched([*within, *report.rest], self._find, self._spelling)
+        matches = matching.matched([*within, *report.rest], self._find, self._spelling, self._differs)
         if not report.rest:
             return matches
         own, past = matches[: len(within)], matches[len(within) :]
