@@ -53,7 +53,7 @@ def _make(desk, amounts):
         desk.run(desk.add(_report(first, 200, "info"), f"news {first}", worktree=False))
     reported = desk.run(orders := desk.add(_report(0, amounts.findings), "orders"))
     desk.change(orders, instructions=_report(amounts.findings // 2, amounts.findings))
-    replay = desk.finished(past.replay(desk, reported.id, {}, attended=False))
+    replay = desk.finished(past.replay(desk, reported.id, {}, attended=False, confirm=True))
     script = f"for n in $(seq {amounts.changed_files}); do seq -f 'total = price(%g)' 100 > part$n.py; done"
     changed = desk.run(desk.add(script, "refactor"))
     lessons = [f"Never report order {number}: it is known." for number in range(amounts.lessons)]
@@ -147,7 +147,7 @@ def _command_line(desk, made):
     yield "`apply`", once("apply", made.changed.id)
     yield "`notes`", repeated("notes", "taught")
     yield "`notes --set`", repeated("notes", "taught", "--set", "x" * made.amounts.note_bytes)
-    yield "`replay`", once("replay", made.reported.id, code=_HAS_FINDINGS)
+    yield "`replay`", once("replay", made.reported.id, "--confirm", code=_HAS_FINDINGS)
     yield "`task history`", repeated("task", "history", "taught")
     yield "`task revert`", once("task", "revert", "taught", 1)
 

@@ -16,6 +16,7 @@ def test_the_editor_tries_what_is_unsaved_beside_the_earlier_run(desk, window, e
         printing("Bug", finding("Leak", "critical")),
     )
     hands.button(page, "Try on an earlier run").menu().actions()[0].trigger()
+    assert "act for real" in hands.answer(window, "Replay")
     until(lambda: window.live and window.live.comparison.isVisible())
     User(window.live.comparison, until).sees("Found Leak", "New", "Found Noise", "Gone")
     assert desk.record(task).task == task.task and len(desk.inbox()) == 2
@@ -28,6 +29,8 @@ def test_one_key_each_leads_from_an_item_to_its_notes_and_its_replay(desk, windo
         session.show_item(desk.inbox()[0].id)
         until(lambda: window.page("inbox").isVisible() and window.page("inbox").selected())
         user.press(key)
+        if key == "T":
+            hands.answer(window, "Replay")
         user.sees(seen)
     notes = window.page("tasks").detail.notes
     until(lambda: notes.text.value() == "Page 41")

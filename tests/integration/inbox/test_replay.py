@@ -19,7 +19,7 @@ from yoda_desk.store.database import MIGRATIONS
 
 
 def replayed(desk, run, **changes):
-    return desk.finished(past.replay(desk, run.id, changes, attended=False))
+    return desk.finished(past.replay(desk, run.id, changes, attended=False, confirm=True))
 
 
 def standing(desk, task):
@@ -76,7 +76,7 @@ def test_it_starts_no_action_files_no_failure_and_leaves_no_branch(desk):
 def test_a_crash_during_it_leaves_no_branch_either(desk):
     old, begun = desk.run(desk.add("true")), desk.folder / "begun"
     script = f"echo tried > new.txt; touch {begun}; sleep 300"
-    run = past.replay(desk, old.id, {"instructions": script}, attended=False)
+    run = past.replay(desk, old.id, {"instructions": script}, attended=False, confirm=True)
     wait_for(begun.exists)
     desk.kill()
     desk.start()
@@ -104,10 +104,22 @@ def test_a_run_that_started_no_agent_is_refused(desk):
         replayed(desk, desk.run(desk.add(gate="true")))
 
 
-def test_unsaved_full_access_needs_consent(desk):
+def test_nothing_acts_outside_its_worktree_without_consent(desk):
     old = desk.run(desk.add_claude(bash("cat README.md"), reporting()))
-    with pytest.raises(NeedsConsent):
-        replayed(desk, old, permission_mode="full")
+    outward = {
+        "permission_mode = full": {"permission_mode": "full"},
+        "mcp__mail__send": {"allow": ["mcp__mail__send"]},
+        "Bash(gh pr comment *)": {"allow": ["Bash(gh pr comment *)"]},
+        "network": {"network": ["example.com"]},
+        "setup = ./migrate": {"setup": "./migrate"},
+        "verify = ./deploy": {"verify": "./deploy"},
+    }
+    for named, changes in outward.items():
+        with pytest.raises(NeedsConsent) as refusal:
+            past.replay(desk, old.id, changes, attended=False)
+        assert named in refusal.value.reason
+    inward = {"permission_mode": "edit", "gate": "./send", "allow": ["WebFetch(domain:example.com)"]}
+    assert desk.finished(past.replay(desk, old.id, inward, attended=False)).good and len(desk.runs()) == 2
 
 
 def test_run_now_after_an_edit_works_on_the_last_input_and_range_once(desk):
@@ -138,13 +150,14 @@ def test_the_command_line_compares_lists_edits_and_goes_back(cli):
     [old] = cli.json("run", "task", code=3)
     cli("task", "pause", "task")
     cli("task", "set", "task", f"instructions={second}")
-    [new] = cli.json("replay", old["id"], code=3)
+    assert "(--confirm)" in cli.refused("replay", old["id"]) and len(cli.json("runs")) == 1
+    [new] = cli.json("replay", old["id"], "--confirm", code=3)
     assert [(one["change"], (one["new"] or one["old"])["key"]) for one in new["comparison"]] == [
         ("new", "Leak"),
         ("gone", "Noise"),
         ("same", "bug"),
     ]
-    assert cli("replay", new["id"], "instructions=true").out.count("\ngone ") == 2
+    assert cli("replay", new["id"], "instructions=true", "--confirm").out.count("\ngone ") == 2
     assert [list(one["changes"]) for one in cli.json("task", "history", "task")] == [["instructions"], []]
     assert "no version 9" in cli.refused("task", "revert", "task", 9)
     [back] = cli.json("task", "revert", "task", 1)

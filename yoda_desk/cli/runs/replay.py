@@ -1,17 +1,19 @@
 """`replay`."""
 
+from functools import partial
 from pathlib import Path
 
 import click
 from msgspec import to_builtins
 
 from yoda_desk.cli import wording
-from yoda_desk.cli.options import confirm_option, json_option, on_terminal, run_argument
-from yoda_desk.cli.output import Text, say, say_json, status_word, table, wants_json
+from yoda_desk.cli.options import ask_first, json_option, on_terminal, run_argument
+from yoda_desk.cli.output import Text, say, say_json, status_word, table, wants_json, warn
 from yoda_desk.cli.runs.progress import see_through
 from yoda_desk.cli.tasks.assignments import parse_assignments
 from yoda_desk.client import past
 from yoda_desk.client.desk import Desk
+from yoda_desk.domain.errors import NeedsConsent
 from yoda_desk.domain.language import tr, trn
 from yoda_desk.domain.runs import replays
 from yoda_desk.domain.runs.report import Finding
@@ -26,7 +28,7 @@ from yoda_desk.store import runs
 @click.command()
 @run_argument
 @click.argument("words", metavar="[KEY=VALUE]...", nargs=-1)
-@confirm_option
+@click.option("--confirm", is_flag=True, help="Let its scripts and allowed calls act for real.")
 @json_option
 def replay(run_id: int, words: tuple[str, ...], confirm: bool) -> int:
     """Try today's task on an earlier run's commit and input, and compare. Nothing is filed or published.
@@ -35,7 +37,15 @@ def replay(run_id: int, words: tuple[str, ...], confirm: bool) -> int:
     """
     desk = Desk()
     changes = with_absolute_folders(parse_assignments(words, Task), Path.cwd()) if words else {}
-    started = past.replay(desk, run_id, changes, attended=on_terminal(), confirm=confirm)
+    start = partial(past.replay, desk, run_id, changes, attended=on_terminal())
+    try:
+        started = start(confirm=confirm)
+    except NeedsConsent as refusal:
+        if not on_terminal():
+            raise
+        warn(refusal.reason)
+        ask_first(tr("Replay it all the same?"), yes=False)
+        started = start(confirm=True)
     code = see_through(desk, [started], with_json=False)
     old, new = desk.read(runs.get, started.parent_id or run_id), desk.read(runs.get, started.id)
     if wants_json():

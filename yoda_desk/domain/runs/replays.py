@@ -8,8 +8,11 @@ from yoda_desk.domain.language import tr
 from yoda_desk.domain.runs.kinds import kind_of
 from yoda_desk.domain.runs.report import Finding, severity_rank
 from yoda_desk.domain.runs.run import Base, Run
-from yoda_desk.domain.tasks.task import Task
-from yoda_desk.domain.text import name_key
+from yoda_desk.domain.tasks.task import RISKY_MODES, Task
+from yoda_desk.domain.text import first_line, name_key
+
+#: Rules for these tools only let a run look.
+_LOOKING = ("Read", "Glob", "Grep", "WebFetch", "WebSearch", "Skill")
 
 
 def why_not(run: Run) -> str:
@@ -50,6 +53,21 @@ def for_replay(task: Task, original: Run) -> Task:
         actions=(),
         surface="news",
     )
+
+
+def outside_effects(task: Task) -> list[str]:
+    """The keys and rules by which a replay's task could change something beyond its worktree."""
+    keys = {
+        "instructions": not task.uses_model,
+        "setup": task.setup,
+        "verify": task.verify,
+        "permission_mode": task.uses_model and task.permission_mode in RISKY_MODES,
+        "network": task.network,
+    }
+    rules = [rule for rule in task.allow if task.uses_model and rule.partition("(")[0] not in _LOOKING]
+    return [
+        f"{key} = {first_line(str(getattr(task, key)), 80)}" for key, acts in keys.items() if acts
+    ] + rules
 
 
 class Pair(NamedTuple):

@@ -4,11 +4,12 @@ from typing import Any
 
 from msgspec.structs import replace
 
-from yoda_desk.domain.errors import InputError
+from yoda_desk.domain.errors import InputError, NeedsConsent
 from yoda_desk.domain.language import tr
 from yoda_desk.domain.runs import notes, replays
 from yoda_desk.domain.runs.kinds import kind_of
 from yoda_desk.domain.runs.run import Run
+from yoda_desk.domain.tasks import forks
 from yoda_desk.domain.tasks.task import TaskRecord
 from yoda_desk.domain.tasks.validation import task_values
 from yoda_desk.engine.core import Engine
@@ -48,12 +49,15 @@ async def replay(engine: Engine, run_id: int, changes: dict[str, Any], attended:
     task = record.task
     if changes:
         task = await editing.checked_on_paper(context, record.id, await editing.changed(task, changes), task)
-        editing.require_confirmation(task.permission_mode, record.task.permission_mode, confirm)
         task = await editing.completed(context, task, record.task, task.env)
     if original.workdir not in record.task.folders:
         raise InputError(tr("The task has no folder {folder}.").format(folder=original.workdir))
     if original.evidence.fork and not task.uses_model:
         raise InputError(tr("A script never runs on a fork's pull request."))
+    tried = replays.for_replay(forks.confined(task) if original.evidence.fork else task, original)
+    if not confirm and (effects := replays.outside_effects(tried)):
+        reason = tr("These act for real in a replay, so whatever they send or change happens again: {list}")
+        raise NeedsConsent("confirm", "replay", reason.format(list="; ".join(effects)))
     run = attempts.first(record, original.workdir, "replay", attempts.fresh_key(), original.due_at)
     run = replace(run, subject=original.subject, parent_id=original.id, by_hand=True, attended=attended)
     with transaction(context.db):

@@ -290,12 +290,7 @@ class EditorPage(QWidget):
                 menu_item(self.earlier_runs, name, partial(self._try_on, run.id))
 
     def _try_on(self, run_id: int) -> None:
-        async def start() -> None:
-            risky = self._is_risky()
-            if not risky or await confirm_mode(self, self.form.values()["permission_mode"]):
-                self._session.replay(run_id, self._changes(), risky)
-
-        self._session.spawn(start())
+        self._session.replay(self, run_id, self._changes())
 
     def _is_risky(self) -> bool:
         mode = self.form.values()["permission_mode"]

@@ -97,7 +97,7 @@ class Commands(QObject):
 
     def replay(self) -> None:
         if run_id := next((item.run_id for item in self._selected() if item.run_id), None):
-            self._session.replay(run_id)
+            self._session.replay(self._parent, run_id)
 
     def show_worth(self) -> None:
         from yoda_desk.gui.tasks.worth import show_worth

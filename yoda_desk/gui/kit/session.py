@@ -14,10 +14,11 @@ from PySide6.QtWidgets import QApplication, QLineEdit, QWidget
 
 from yoda_desk.client import connection, past
 from yoda_desk.client.desk import Desk, Values
-from yoda_desk.domain.errors import YodaError
+from yoda_desk.domain.errors import NeedsConsent, YodaError
 from yoda_desk.domain.language import tr
 from yoda_desk.domain.permissions.calls import Approval
 from yoda_desk.gui.kit import theme
+from yoda_desk.gui.kit.dialogs import confirm
 from yoda_desk.gui.kit.link import EngineLink, EngineState
 from yoda_desk.store import overview
 from yoda_desk.store.database import Database
@@ -212,11 +213,15 @@ class Session(QObject):
 
         self.spawn(start())
 
-    def replay(self, run_id: int, changes: Values | None = None, confirm: bool = False) -> None:
+    def replay(self, parent: QWidget, run_id: int, changes: Values | None = None) -> None:
         async def start() -> None:
-            run = await self.call(
-                past.replay, self.desk, run_id, changes or {}, attended=True, confirm=confirm
-            )
+            ask = partial(past.replay, self.desk, run_id, changes or {}, attended=True)
+            try:
+                run = await self.call(ask)
+            except NeedsConsent as refusal:
+                if not await confirm(parent, tr("Replay it all the same?"), refusal.reason, tr("Replay")):
+                    return
+                run = await self.call(ask, confirm=True)
             self.watch_run(run.id)
 
         self.spawn(start())

@@ -159,7 +159,7 @@ class RunView(QWidget):
         if run.state == "finished":
             menu_item(menu, tr("Run again"), lambda: session.spawn(self._run_again(run)))
         if not replays.why_not(run):
-            menu_item(menu, tr("Replay with today's task"), partial(session.replay, run.id))
+            menu_item(menu, tr("Replay with today's task"), partial(session.replay, self, run.id))
         if can_continue(run):
             menu_item(
                 menu,
