@@ -6,6 +6,7 @@ from datetime import datetime
 from typing import Annotated
 
 from msgspec import Meta, Struct
+from msgspec.structs import replace
 
 from yoda_desk.domain.cloud.result import Result
 from yoda_desk.domain.errors import InputError
@@ -134,6 +135,13 @@ class Workflow(GitHub):
             and (run.head_branch, run.head_repository) == (repository.default_branch, _Head(repository.id))
         }
         return sorted(own.values(), key=lambda run: (run.created, run.id), reverse=True)
+
+    async def attempt(self, run: WorkflowRun, number: int) -> WorkflowRun:
+        """A listing has only the newest attempt of each run."""
+        if number == run.run_attempt:
+            return run
+        earlier = await self.get(f"actions/runs/{run.id}/attempts/{number}", WorkflowRun)
+        return replace(earlier, created_at=run.created_at)
 
     async def result_of(self, run: WorkflowRun) -> tuple[Result, dict[str, bytes]] | None:
         """None if it uploaded none. InputError says why the one that it did upload cannot be used."""

@@ -35,7 +35,7 @@ def test_a_task_goes_to_github_and_back_and_a_routine_is_fired(
     user.click("Export")
     user.sees("Whoever can read the repository", *github.env.values())
     user.click("Write")
-    user.sees("Waiting for the first result", "gh secret set NPM_TOKEN")
+    user.sees("Waiting for the workflow", "gh secret set NPM_TOKEN")
     link = desk.read(cloud.get, task.id)
     assert (github.clone / link.files[0]).exists() and not panel.problem.isVisible()
 

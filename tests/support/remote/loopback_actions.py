@@ -62,6 +62,7 @@ class LoopbackActions(LoopbackGitHub):
         )
         self.private, self.state, self.may_write = True, "active", True
         self.runs, self.jobs, self.artifacts, self.secrets = [], {}, [], {}
+        self.attempts = {}
         self.route(
             "GET", "", lambda _: {"id": _REPOSITORY_ID, "default_branch": "main", "private": self.private}
         )
@@ -72,6 +73,7 @@ class LoopbackActions(LoopbackGitHub):
         self.route(
             "GET", r"actions/runs/(\d+)/jobs", lambda ask, run: self.paged(ask, self.jobs[run], "jobs")
         )
+        self.route("GET", r"actions/runs/(\d+/attempts/\d+)", lambda _, which: self.attempts[which])
         self.route("GET", r"actions/artifacts/(\d+)/zip", self._zip)
 
     def _workflow(self, request):
@@ -124,6 +126,15 @@ class LoopbackActions(LoopbackGitHub):
         steps = [{"name": failed_step, "conclusion": "failure"}] if failed_step else []
         self.jobs[str(run["id"])] = [{"steps": steps}] if upload or steps else []
         run.update(status="completed", conclusion=conclusion, updated_at=self._stamp())
+        return run
+
+    def rerun(self, run, all_jobs):
+        """Re-running all jobs deletes the run's artifacts."""
+        self.attempts[f"{run['id']}/attempts/{run['run_attempt']}"] = dict(run)
+        run.update(run_attempt=run["run_attempt"] + 1, status="in_progress", conclusion=None)
+        for about, _ in self.artifacts:
+            if all_jobs and about["workflow_run"]["id"] == run["id"]:
+                about["name"] = None
         return run
 
     def ran(self, upload, ago=0, **fields):

@@ -16,7 +16,7 @@ from yoda_desk.store import cloud as links
 from yoda_desk.store import tasks
 
 _PLACES = {
-    "waiting": tr_later("here, until the first result"),
+    "waiting": tr_later("here, until it is pushed"),
     "cloud": tr_later("on GitHub"),
     "leaving": tr_later("here; GitHub is stopping"),
     "off": tr_later("here"),
@@ -96,7 +96,7 @@ def export(name: str, source: str | None, repository: str | None, public: bool, 
         lines.append(tr("It needs these repository secrets:"))
         lines += (f"  gh secret set {secret} --repo {link.home}" for secret in link.secrets)
     if link.stage == "waiting":
-        lines.append(tr("The task goes on running here until the first result has come."))
+        lines.append(tr("The task goes on running here until GitHub has the workflow."))
     answer(_shape(link), *lines)
 
 

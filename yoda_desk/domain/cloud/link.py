@@ -15,7 +15,7 @@ GRACE = 24 * HOUR
 SHORT_GRACE = 3 * HOUR
 
 Stage = Literal[
-    "waiting",  # exported; it runs here until the first result comes
+    "waiting",  # exported; a due time runs here once GitHub has said that it lacks the workflow
     "cloud",
     "leaving",  # it runs here again; the workflow is still to be switched off, or its last run to end
     "off",

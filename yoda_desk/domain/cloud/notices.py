@@ -47,7 +47,9 @@ def problem(link: Link) -> Sighting:
         )
     meanwhile = tr("Nothing says how its runs there go. {way_back}").format(way_back=tr(_WAY_BACK))
     if link.stage == "waiting":
-        meanwhile = tr("It goes on running here.")
+        meanwhile = tr("Its due times wait, since GitHub may be running them. {way_back}").format(
+            way_back=tr(_WAY_BACK)
+        )
     title = tr("The results of {name} cannot be collected from GitHub").format(name=link.name)
     return _about(link, PROBLEM, title, f"{link.problem}\n{meanwhile}")
 
@@ -56,7 +58,7 @@ def silent(link: Link, state: str, due_at: float | None, zone: ZoneInfo) -> Sigh
     due = tr("It was due on {time}.").format(time=moment(due_at, zone)) + " " if due_at else ""
     why = due + why_no_run(state)
     if link.stage == "waiting":
-        detail = tr("{why}\nIt goes on running here until a result comes.").format(why=why)
+        detail = tr("{why}\nIt goes on running here until GitHub has the workflow.").format(why=why)
         return _about(link, SILENT, tr("{name} has not run on GitHub yet").format(name=link.name), detail)
     detail = tr("{why}\nIt does not run here either. {way_back}").format(why=why, way_back=tr(_WAY_BACK))
     return _about(

@@ -4,10 +4,9 @@ from msgspec.structs import replace
 
 from yoda_desk.domain.cloud.link import GRACE, Link
 from yoda_desk.domain.cloud.times import gap_between, next_time, times_between
-from yoda_desk.domain.language import tr, tr_later
-from yoda_desk.domain.runs.kinds import is_due_time
+from yoda_desk.domain.language import tr_later
 from yoda_desk.domain.schedules.schedule import parse_schedule
-from yoda_desk.domain.schedules.timing import Gap, Skip
+from yoda_desk.domain.schedules.timing import Elapsed, Gap, Skip, too_late
 from yoda_desk.domain.tasks.task import TaskRecord
 from yoda_desk.engine.context import Context
 from yoda_desk.engine.scheduling import attempts, scheduler, skips
@@ -24,24 +23,35 @@ def _scheduled_until(context: Context, record: TaskRecord | None) -> float:
 
 
 def enter(context: Context, record: TaskRecord, link: Link) -> Link:
+    """From the export on, since the workflow may be pushed at any moment."""
     until = _scheduled_until(context, record)
     if link.job.task["schedule"] != "manual" and parse_schedule(record.task.schedule).every:
         # An interval counts from when it was saved, and GitHub's cron from the hour.
         scheduler.set_next(context, record, next_time(link.job, until))
-    return replace(link, stage="cloud", accounted_until=until)
+    return replace(link, accounted_until=until)
 
 
 def leave(context: Context, link: Link) -> Link:
     if link.stage in ("leaving", "off"):
         return link
     until = _scheduled_until(context, tasks.get(context.db, link.task_id))
-    accounted_until = link.accounted_until if link.stage == "cloud" else until
-    return replace(link, stage="leaving", left_at=until, accounted_until=accounted_until)
+    return replace(link, stage="leaving", left_at=until)
+
+
+def run_here(context: Context, link: Link, until: float, lag: float) -> Link:
+    """GitHub has just said that it runs no such workflow. Asking it may have taken `lag`."""
+    older, latest = times_between(link.job, link.accounted_until, until)
+    if latest is None or not (record := tasks.get(context.db, link.task_id)):
+        return link
+    late = too_late(record.task, latest + lag, until)
+    for workdir in record.task.folders:
+        scheduler.come_due(context, record, workdir, Elapsed(older, latest, None), 0, late)
+    return replace(link, accounted_until=latest)
 
 
 def _githubs(link: Link, until: float) -> float:
     """How far the due times up to `until` are GitHub's to run."""
-    return {"cloud": until, "leaving": min(until, link.left_at)}.get(link.stage, 0)
+    return min(until, link.left_at) if link.stage == "leaving" else until
 
 
 def claim(context: Context, link: Link, created: float) -> tuple[Link, float | None]:
@@ -80,10 +90,3 @@ def _skip(context: Context, link: Link, gap: Gap | None, why: Skip) -> None:
             scheduler.timer_run(record, link.workdir, attempts.fresh_key(), gap.last), trigger="cloud"
         )
         skips.skip(context, record, run, why, gap)
-
-
-def spare_catch_ups(context: Context, record: TaskRecord, link: Link, created: float) -> None:
-    """GitHub has done what this machine was about to catch up on."""
-    for run in runs.queued_in_folder(context.db, record.id, link.workdir):
-        if is_due_time(run) and run.due_at <= created:
-            skips.skip(context, record, run, ("overlap", tr("It has run on GitHub meanwhile.")))

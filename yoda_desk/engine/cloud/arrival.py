@@ -68,7 +68,7 @@ class Arrival:
     def _staging(self) -> Path:
         return self.context.home.temporary / f"cloud-{self.link.task_id}"
 
-    async def fetch(self, workflow: Workflow, env: Env) -> None:
+    async def fetch(self, workflow: Workflow, env: Env, was_rerun: bool) -> None:
         await self.tidy()
         try:
             found = await workflow.result_of(self.run)
@@ -76,6 +76,8 @@ class Arrival:
             return self._fail(
                 tr("The result of its run on GitHub cannot be used. {error}").format(error=error)
             )
+        if not found and was_rerun:
+            return self._fail(tr("Its workflow was re-run on GitHub, which deleted any earlier result."))
         if not found:
             return self._explain(await workflow.last_step(self.run))
         result, files = found
@@ -168,12 +170,8 @@ class Arrival:
         context, link, result = self.context, self.link, self.result
         with transaction(context.db):
             if record := tasks.get(context.db, link.task_id):
-                if result and link.stage == "waiting":
-                    link = accounting.enter(context, record, link)
-                if result and link.stage == "cloud":
-                    accounting.spare_catch_ups(context, record, link, self.run.created)
                 due_at = None
-                if self.run.event == "schedule":
+                if not self.run.by_hand:
                     link, due_at = accounting.claim(context, link, self.run.created)
                 self._store_runs(record, due_at)
                 inbox.end(context, cloud_notices.SILENT, task_id=link.task_id)

@@ -100,6 +100,9 @@ class _Check:
             if error.passing:
                 raise
             refusal = error  # a token that may only read still gets the results
+        if link.stage == "waiting" and standing == "active" and not was_off:
+            self._save(stage="cloud")
+            self._end(cloud_notices.SILENT)
         under_way = await self._collect(workflow, repository, env)
         with transaction(context.db):
             if not under_way:
@@ -141,9 +144,11 @@ class _Check:
         """Oldest first. True if it came to a run that is still under way."""
         context, link = self._context, self._link
         found = await workflow.own_runs(repository, lambda listed: listed[-1].created < link.collected_until)
-        for run in reversed(found):
-            if cloud.is_collected(context.db, link.task_id, run.key):
+        every = ((run, number) for run in reversed(found) for number in range(1, run.run_attempt + 1))
+        for newest, number in every:
+            if cloud.is_collected(context.db, link.task_id, replace(newest, run_attempt=number).key):
                 continue
+            run = await workflow.attempt(newest, number)
             if run.status != "completed":
                 # One that GitHub never starts must not hold up the others, nor hide that results are missing.
                 if run.run_attempt == 1 and context.now() - run.created < link.minutes * MINUTE + SHORT_GRACE:
@@ -155,7 +160,7 @@ class _Check:
                     self._link.collected_until, run.created
                 )  # a re-run is as old as its first attempt
                 arrival = Arrival(context, replace(self._link, collected_until=until), run)
-                await arrival.fetch(workflow, env)
+                await arrival.fetch(workflow, env, was_rerun=run is not newest)
                 self._link = arrival.store()
                 await arrival.tidy()
         return False
@@ -163,8 +168,11 @@ class _Check:
     def _account(self, now: float, standing: str, was_off: bool) -> None:
         """For the due times that have no run, and will get none."""
         context, link = self._context, self._link
-        if was_off and link.stage == "waiting":
-            self._save(accounted_until=now)
+        if link.stage == "waiting":
+            self._link = accounting.run_here(context, link, now, EVERY)
+            _, due_at = times_between(link.job, link.exported_at, now - SHORT_GRACE)
+            if due_at and not was_off:
+                self._tell(cloud_notices.silent(link, standing, due_at, context.machine_zone))
             return
         if was_off or (link.held and standing != "active"):
             self._link = accounting.skip_until(context, link, now, accounting.DISABLED)
@@ -175,10 +183,8 @@ class _Check:
         self._link = accounting.skip_until(context, link, overdue, why)
         if link.stage == "leaving":
             return
-        if missed or (link.stage == "cloud" and standing != "active"):
+        if missed or standing != "active":
             self._tell(cloud_notices.silent(link, standing, missed, context.machine_zone), again=bool(missed))
-        if missed and link.stage == "waiting":
-            self._save(accounted_until=missed)
 
     def _finish(self) -> None:
         self._link = accounting.skip_until(self._context, self._link, self._context.now(), accounting.UNHEARD)

@@ -23,7 +23,7 @@ from yoda_desk.engine.tasks import models
 from yoda_desk.exchange import workflow_file
 from yoda_desk.exchange.github import GitHubError
 from yoda_desk.exchange.github_access import API_VARIABLE, locate, main_remote
-from yoda_desk.store import cloud
+from yoda_desk.store import cloud, tasks
 from yoda_desk.store.database import transaction
 from yoda_desk.system.git.command import Env, GitError, readable
 from yoda_desk.system.git.repository import Repository, named_base
@@ -155,18 +155,25 @@ def _write(top: Path, files: dict[str, bytes]) -> None:
 
 async def _in_place_of(context: Context, old: Link | None, link: Link) -> Link:
     if not old:
-        return cloud.save(context.db, link)
+        return _entered(context, link)
     retimed = old.stage == "leaving" or any(
         old.job.task[key] != link.job.task[key] for key in ("schedule", "timezone")
     )
     if retimed:  # the old schedule's times are settled before the new one's count
         old = await collect(context, old)
     with transaction(context.db):
-        if retimed:
+        if retimed and old.stage != "off":
             accounting.skip_until(context, old, context.now(), accounting.UNHEARD)
         kept = ("collected_until", "checked_at", "result_at", "switched_off", "held")
         link = replace(link, **{name: getattr(old, name) for name in kept})
-        if old.stage == "cloud":
-            link = replace(link, stage="cloud", accounted_until=(link if retimed else old).accounted_until)
         inbox.end(context, cloud_notices.STALE, task_id=link.task_id)
-        return cloud.save(context.db, link)
+        if old.stage not in ("waiting", "cloud"):
+            return _entered(context, link)
+        accounted_until = (link if retimed else old).accounted_until
+        return cloud.save(context.db, replace(link, stage=old.stage, accounted_until=accounted_until))
+
+
+def _entered(context: Context, link: Link) -> Link:
+    with transaction(context.db):
+        record = tasks.with_id(context.db, link.task_id)
+        return cloud.save(context.db, accounting.enter(context, record, link))

@@ -16,7 +16,7 @@ from yoda_desk.engine.core import Engine
 from yoda_desk.engine.run import gate_output
 from yoda_desk.engine.scheduling import attempts
 from yoda_desk.engine.service import command
-from yoda_desk.store import runs, tasks
+from yoda_desk.store import cloud, runs, tasks
 from yoda_desk.store.database import transaction
 
 
@@ -24,6 +24,8 @@ from yoda_desk.store.database import transaction
 def set_notes(engine: Engine, task_id: str, workdirs: list[str], text: str) -> None:
     db, text = engine.context.db, notes.typed(text)
     task = tasks.with_id(db, task_id).task
+    if cloud.runs_there(db, task_id):
+        raise InputError(tr("Its runs on GitHub keep their own notes. Put this in its instructions instead."))
     with transaction(db):
         for workdir in workdirs:
             if workdir not in task.folders:

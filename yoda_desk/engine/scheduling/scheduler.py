@@ -137,7 +137,7 @@ def _advance_task(context: Context, record: TaskRecord) -> None:
         if expiry is not None and now - max(expiry, elapsed.latest + jitter) > timing.ON_TIME:
             late = "missed", tr("The task had expired before it could catch up.")
         for workdir in () if _is_in_cloud(context, record) else task.folders:
-            _come_due(context, record, workdir, elapsed, jitter, late)
+            come_due(context, record, workdir, elapsed, jitter, late)
         due_at = elapsed.next
     if expiry is not None and expiry <= now:
         inbox.file(context, notices.expired(record))
@@ -159,12 +159,13 @@ def _is_in_cloud(context: Context, record: TaskRecord) -> bool:
     """Its due times are then accounted for as GitHub's results are collected."""
     if not state.get(context.db, "cloud_in_use"):
         return False
-    from yoda_desk.store.cloud import runs_there
+    from yoda_desk.store import cloud
 
-    return runs_there(context.db, record.id)
+    link = cloud.get(context.db, record.id)
+    return bool(link and link.stage in ("waiting", "cloud"))
 
 
-def _come_due(
+def come_due(
     context: Context,
     record: TaskRecord,
     workdir: str,

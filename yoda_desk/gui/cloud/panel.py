@@ -38,7 +38,7 @@ def _standing(link: Link | None) -> tuple[str, str]:
         )
         return tr("It runs on this computer"), about
     if link.stage == "waiting":
-        return tr("Waiting for the first result from GitHub"), tr("Until then, it goes on running here.")
+        return tr("Waiting for the workflow to reach GitHub"), tr("Until then, it goes on running here.")
     if link.stage == "leaving":
         return tr("It runs on this computer again"), tr("Its workflow on GitHub is being stopped.")
     if link.switched_off:

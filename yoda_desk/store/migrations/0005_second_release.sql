@@ -101,3 +101,8 @@ END;
 CREATE TRIGGER run_words_removed BEFORE DELETE ON runs BEGIN
     INSERT INTO run_words (run_words, rowid, text) SELECT 'delete', id, text FROM run_texts WHERE id = old.id;
 END;
+
+-- While a workflow was not yet in use, the scheduler ran its task's due times. They are now the link's.
+UPDATE cloud_tasks SET link = json_set(link, '$.accounted_until', COALESCE(
+    (SELECT next_due_at - 0.001 FROM tasks WHERE id = task_id), json_extract(link, '$.accounted_until')
+)) WHERE json_extract(link, '$.stage') = 'waiting';
