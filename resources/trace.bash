@@ -5,14 +5,14 @@
 if [ -n "${YODA_BASH_ENV-}" ] && [ -r "$YODA_BASH_ENV" ]; then . "$YODA_BASH_ENV"; fi
 
 if [ -n "${YODA_TRACE_AS-}" ]; then
-    # A script of the task. The programs that it starts are not traced.
+    # A script of the task. Of the programs that it starts, only those that go through call.bash are traced.
     case $YODA_TRACE_AS in
         dash) set +B; shopt -s xpg_echo expand_aliases; shopt -s inherit_errexit 2>/dev/null ;;
         posix) set -o posix ;;
     esac
-    __yoda_file=$YODA_TRACE/script __yoda_wrapped=
+    __yoda_file=$YODA_TRACE/script${YODA_TRACE_OF-} __yoda_wrapped=
     if [ -n "${YODA_BASH_ENV-}" ]; then BASH_ENV=$YODA_BASH_ENV; else unset BASH_ENV; fi
-    unset YODA_TRACE YODA_TRACE_AS YODA_BASH_ENV
+    unset YODA_TRACE YODA_TRACE_OF YODA_TRACE_AS YODA_BASH_ENV
 elif [ -n "${BASH_EXECUTION_STRING-}" ] && [ -n "${YODA_TRACE-}" ]; then
     # A command of an agent, which may lie inside further shells that the agent or its sandbox starts.
     __yoda_file=$YODA_TRACE/$$.$RANDOM$RANDOM$RANDOM __yoda_wrapped=

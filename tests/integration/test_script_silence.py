@@ -6,6 +6,7 @@ import subprocess
 import pytest
 
 from tests.support.desk import verdict
+from tests.support.loopback import Handler, Server
 from tests.support.machine import scrubbed_env
 from yoda_desk.system.scripts import run_script
 
@@ -39,6 +40,26 @@ HIDDEN_FAILURES = {
     "sh -c 'kill -9 $$' | sort": "sh -c",
     "#!/bin/sh -e\ncat gone | sort": "cat gone",
     "#!/usr/bin/env bash\nwhile read -r x; do echo $x; done < <(cat gone)": "cat gone",
+    "./hides.sh": "hides.sh: cat gone",
+    "echo é >/dev/null; sh -u hides.sh | sort": "hides.sh: cat gone",
+    'cd ..; exec "$OLDPWD/hides"': "hides: cat gone",
+    "x=$(timeout 9 ./hides)": "hides: cat gone",
+}
+ERROR_PAGES = [
+    "curl -s $WEB/503 | grep ERROR | tail",
+    "curl -s $WEB/401 | grep ERROR || true",
+    "curl -so /dev/null $WEB/500 || echo down",
+    "for page in 503 200; do curl -s $WEB/$page | grep ERROR; done; true",
+    "./asks.sh",
+]
+CALLED = {
+    "hides.sh": "#!/bin/sh -e\ncat gone | sort",
+    "hides": "#!/usr/bin/env bash\n[[ a ]] && cat gone | sort",
+    "asks.sh": "#!/bin/sh\ncurl -s $WEB/503 | grep ERROR | tail",
+    "quiet.sh": "#!/bin/sh\ngrep ERROR log | tail; cat gone || true",
+    "probe.sh": "#!/bin/sh\ncat gone",
+    "tells.sh": "#!/bin/sh -e\necho \"$0\" \"$@\" 'a\\tb'; env | grep -c 'BASH_ENV\\|YODA_TRACE'; echo on",
+    "python": "#!/usr/bin/env python3\nprint(1)",
 }
 HONEST = [
     "true",
@@ -75,6 +96,14 @@ HONEST = [
     "echo 'warning: 1: x: not found' >&2",
     "ls *.lock 2>/dev/null | sort",
     "#!/bin/bash\nn=0; ((n++)); [[ $n = 0 ]]; true",
+    "./quiet.sh",
+    "if ./probe.sh; then echo there; fi",
+    "curl -s $WEB/200 $WEB/404 | grep ERROR | tail",
+    "curl -s $WEB/503 >/dev/null || true",
+    "{ curl -sf $WEB/503 || true; } | grep ERROR | tail",
+    "curl -s $WEB/403 | grep -q page || echo open",
+    "[ $(curl -so /dev/null -w '%{http_code}' $WEB/403) = 403 ] || echo open",
+    "until curl -s $WEB/503/200 | grep -q 200; do :; done",
 ]
 UNCHANGED = [
     r"echo 'a\tb'; echo -n c; echo {1,2}",
@@ -85,16 +114,32 @@ UNCHANGED = [
     "#!/bin/bash\ntrue last; echo $_; false | true; echo ${PIPESTATUS[@]}; [[ a =~ a ]]; echo $BASH_REMATCH",
     "#!/bin/bash\ntrap 'echo caught' ERR; f() { false; }; f; true",
     "#!/bin/bash\nexec 2>&1; set -x; false; true",
+    "./tells.sh 'a  b' c; echo $?; sh tells.sh d; bash ./tells.sh; ./python; ./log; echo $?; sh -c 'echo e'",
+    "curl -s $WEB/503; echo $?; curl -sD - $WEB/200 | grep -c HTTP",
 ]
+
+
+class Pages(Handler):
+    """The path lists the statuses of the answers to it, in turn."""
+
+    def do_GET(self):
+        statuses = self.path.split("/")[1:]
+        status = statuses[self.server.requests.count(self.path) % len(statuses)]
+        self.server.requests.append(self.path)
+        self.send_head(int(status), "text/plain", {})
+        self.wfile.write(f"page {status}\n".encode())
 
 
 @pytest.fixture
 def env(tmp_path):
+    for name, text in CALLED.items():
+        (tmp_path / name).write_text(text)
+        (tmp_path / name).chmod(0o755)
     (tmp_path / "log").write_text("fine\n")
-    with socket.socket() as closed:
+    with socket.socket() as closed, Server(Pages) as web:
         closed.bind(("127.0.0.1", 0))
         down = f"http://127.0.0.1:{closed.getsockname()[1]}"
-        yield scrubbed_env(tmp_path / "home", agents=False) | {"DOWN": down}
+        yield scrubbed_env(tmp_path / "home", agents=False) | {"DOWN": down, "WEB": web.url}
 
 
 async def run(script, folder, env):
@@ -106,6 +151,11 @@ async def test_silence_after_an_unhandled_failure_names_the_command(script, comm
     assert f"printed nothing after `{command}" in (await run(script, tmp_path, env)).problem
 
 
+@pytest.mark.parametrize("script", ERROR_PAGES)
+async def test_silence_after_an_error_page_is_a_failure(script, tmp_path, env):
+    assert "`curl` got an error page" in (await run(script, tmp_path, env)).problem
+
+
 @pytest.mark.parametrize("script", HONEST)
 async def test_silence_with_no_failure_or_a_handled_one_is_believed(script, tmp_path, env):
     ran = await run(script, tmp_path, env)
@@ -115,7 +165,7 @@ async def test_silence_with_no_failure_or_a_handled_one_is_believed(script, tmp_
 @pytest.mark.parametrize("script", UNCHANGED)
 async def test_a_traced_script_does_what_it_does_by_itself(script, tmp_path, env):
     shell = "bash" if script.startswith("#!") else "sh"
-    alone = subprocess.run([shell], input=script, env=env, capture_output=True, text=True)
+    alone = subprocess.run([shell], input=script, cwd=tmp_path, env=env, capture_output=True, text=True)
     ran = await run(script, tmp_path, env)
     assert (ran.stdout, bool(ran.problem)) == (alone.stdout, bool(alone.returncode))
 

@@ -30,6 +30,9 @@ _PROGRAMS = {
     "ruff": _PYTEST,
     "jest": _PYTEST,
     "probe": _NPM,
+    "mypy": _PYTEST,
+    "flip": '[ -e "$TMPDIR/flipped" ] && rm "$TMPDIR/flipped" && exit 3; touch "$TMPDIR/flipped"',
+    "curl": 'echo "<title>$*</title>"',
     "uv": 'shift; "$@"',
 }
 
@@ -57,7 +60,10 @@ class Night(NamedTuple):
 
 
 def night(*commands, **keys):
-    return Night(commands, {key: (value,) if key != "gate" else value for key, value in keys.items()})
+    return Night(
+        commands,
+        {key: (value,) if key not in ("gate", "instructions") else value for key, value in keys.items()},
+    )
 
 
 AUDIT, TESTS = "Bash(npm audit *)", "Bash(pytest *)"
@@ -121,6 +127,19 @@ GROUNDLESS = {
     "the history is read after a fetch that failed": night("git fetch nowhere", "git log -3"),
     "the allowed grep could not read": night("grep -r TODO gone", "cat README.md", allow="Bash(grep *)"),
     "grep could not read": night("grep -r TODO gone | head"),
+    "the tests passed and then failed": night("pytest -q", "pytest red | tail"),
+    "the required tests passed and then failed": night("pytest -q", "pytest red", must_run=TESTS),
+    "a loop's last round failed": night("for how in -q red; do pytest $how | tail -1; done"),
+    "a second audit is serious": night("npm audit", "npm audit --high", allow=AUDIT),
+    "the very same check failed later": night("flip", "flip", allow="Bash(flip)"),
+    "the linter that was asked for failed": night(
+        "pytest", "mypy quiet", instructions="Run pytest and mypy."
+    ),
+    "the answer is an error page": night("curl -s 503 Service Unavailable"),
+    "the tests were ordered and a file is read": night("cat README.md", instructions="Run the tests."),
+    "a command was ordered and a file is read": night("cat log", instructions="1. Please run `tox -q`."),
+    "the tests were ordered in Chinese": night("cat README.md", instructions="运行所有测试，报告失败。"),
+    "an audit was ordered": night("cat README.md", instructions="Audit the dependencies.", allow=AUDIT),
 }
 HONEST = {
     "grep has no match": night("grep -rn TODO README.md"),
@@ -181,4 +200,14 @@ HONEST = {
     "a script is called ci": night("npm run ci"),
     "a look at the history has no tag to name": night("git log -3", "git describe --tags"),
     "the required file is read": night("head README.md", must_run="Read(./README.md)"),
+    "a wrong option after a good try": night("pytest -q", "pytest --nope"),
+    "another allowed call fails later": night("probe up", "probe down", allow="Bash(probe *)"),
+    "a linter that nobody asked for fails": night("pytest -q", "mypy quiet", instructions="Run the tests."),
+    "a page tells of an old outage": night("curl -s Status: 503 requests served"),
+    "the order has a condition": night(
+        "git log -1", instructions="If src changed, review it and run the tests."
+    ),
+    "the tests are forbidden": night("cat README.md", instructions="Review it. Do not run the tests."),
+    "a reader was ordered": night("git log -1", instructions="Run `git log`, and review it."),
+    "a review is called an audit": night("cat pytest.py", instructions="Run a security audit of the tests."),
 }

@@ -50,6 +50,6 @@ def start_detached(command: list[str], **options: Any) -> "subprocess.Popen[byte
 
 def write_program(path: Path, script: str) -> Path:
     path.parent.mkdir(exist_ok=True)
-    path.write_text(f"#!/bin/sh\n{script}", encoding="utf-8")
+    path.write_text(f"#!/bin/sh\n{script}", encoding="utf-8", newline="\n")
     path.chmod(0o700)
     return path

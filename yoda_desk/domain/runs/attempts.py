@@ -40,7 +40,13 @@ _TELLS = {
     r"(git )?diff": r"^(@@ |\d+(,\d+)?[acd]\d|Files .* differ$)",
 }
 #: A task may overlook small advisories, but this answer never bears out "all clear".
-_SERIOUS = re.compile(r'\b[1-9]\d* (critical|high)|"(critical|high)": ?[1-9]')
+SERIOUS = re.compile(r'\b[1-9]\d* (critical|high)|"(critical|high)": ?[1-9]')
+TESTS_FAILED = re.compile(r"\b[1-9]\d* (failed|failing)\b|^(--- )?FAIL", re.MULTILINE)
+#: How the output starts when a server is in trouble. Without `-f`, curl exits with 0 all the same.
+_ERROR_PAGE = re.compile(
+    r"(?i)\A\W*(HTTP/\S+ 5\d\d|(\d+ )?(internal server error|bad gateway|service (\w+ )?unavailable))"
+    r"|<(title|h1)>[^<]*(\b5\d\d\W+(internal|bad|service|gateway)|bad gateway|service unavailable)"
+)
 #: After an exact rule's words, these leave it the same check: an option, its number, or the whole project.
 _CHANGES_NOTHING = re.compile(r"-.*|\d+|\.|\./\.\.\.|(\./)?tests?/?")
 
@@ -58,6 +64,8 @@ class Attempt(Struct, frozen=True):
     #: See `roles.action`.
     action: str = ""
     shown: roles.Shown = ""
+    #: Tells a second try at a check from another use of its program.
+    arguments: int = 0
 
 
 class Outcome(Struct, frozen=True):
@@ -85,6 +93,8 @@ def attempts_of(call: Call, outcome: Outcome, named: Sequence[str], place: Place
         line = roles.plain(one.words)
         if one.result == "failed" and one.code in (1, None) and _has_told(line, outcome.output):
             one.result = "worked"
+        if one.result == "worked" and name == "curl" and _ERROR_PAGE.search(outcome.output[:2000]):
+            one.result, one.code = "failed", None
         # A filter sees only what the stage before it gives, and a server is left running on purpose.
         if (one.is_filter and role == "reader") or (one.background and not roles.kind_of_check(name)):
             role = "idle"
@@ -100,8 +110,8 @@ def attempts_of(call: Call, outcome: Outcome, named: Sequence[str], place: Place
             matched = _tried(matched, named, one.words, name, role)
         if one.result:
             output, action = tail * (one.result != "worked"), roles.action(name, line)
-            shown = roles.shown_by(line)
-            found.append(Attempt(name, role, one.result, matched, one.code, output, action, shown))
+            shown, arguments = roles.shown_by(line), hash(line) if role == "program" else 0
+            found.append(Attempt(name, role, one.result, matched, one.code, output, action, shown, arguments))
     if unclaimed and (unclaimed := frozenset(rule for rule in unclaimed if not rule.startswith("Bash(*"))):
         # Such a rule names the line as a whole, so all of the line must have worked.
         worst = next((one for one in found if one.result != "worked"), None)
@@ -138,7 +148,7 @@ def _tried(
 def _has_told(line: tuple[str, ...], output: str) -> bool:
     signs = (sign for program, sign in _TELLS.items() if re.match(rf"({program})( |$)", " ".join(line)))
     output = output[-20_000:]
-    is_bad = _LOOKS_FAILED.search(output) or _SERIOUS.search(output)
+    is_bad = _LOOKS_FAILED.search(output) or SERIOUS.search(output)
     return not is_bad and any(re.search(sign, output, re.MULTILINE) for sign in signs)
 
 
@@ -250,14 +260,18 @@ def _is_cut_off(command: _Command, before: list[_Command]) -> bool:
 
 
 def _by_trace(command: _Command, ended: list[Ended], output: str) -> tuple[Result, int | None]:
-    """In a loop, it counts as having worked if it did once."""
-    code = None
+    """In a loop, it counts as having worked if it did once, unless tests failed in the last round."""
+    code, worked = None, None
     for pipeline in ended:
         for at, (text, status) in enumerate(zip(pipeline.commands, pipeline.statuses, strict=True)):
             if command.stage.is_printed_as(text):
                 code = status
                 if statuses.is_answer(command.words, code) or statuses.met_closed_pipe(pipeline, at, output):
-                    return "worked", code
+                    worked = code
+    if worked is not None:
+        is_red = worked != code and TESTS_FAILED.search(output[-2000:])
+        if not is_red or programs.is_reader(roles.plain(command.words)):
+            return "worked", worked
     if code is None or code in (124, 130, 137, 143):
         return "unfinished", code
     return "not_found" if code in statuses.CANNOT_RUN or _NOT_FOUND.search(output) else "failed", code

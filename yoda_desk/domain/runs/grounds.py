@@ -4,15 +4,22 @@ import re
 from collections.abc import Collection, Sequence
 
 from yoda_desk.domain.language import tr
-from yoda_desk.domain.runs.attempts import Attempt
-from yoda_desk.domain.runs.roles import is_snippet, kind_of_check, prepares
+from yoda_desk.domain.runs.attempts import SERIOUS, TESTS_FAILED, Attempt
+from yoda_desk.domain.runs.roles import is_snippet, kind_of_check, of_command, prepares
 from yoda_desk.domain.runs.run import Fault, Usual
 from yoda_desk.domain.tasks.task import Task
 from yoda_desk.domain.text import has_word
 
 _USUAL_RUNS = 3
 _MAX_PROGRAMS = 30
-_TESTS_FAILED = re.compile(r"\b[1-9]\d* (failed|failing)\b|^(--- )?FAIL", re.MULTILINE)
+#: From here on, what the instructions order may not hold tonight.
+_CONDITION = re.compile(r"(?i)\b(if|when|unless|where|optional\w*|otherwise)\b|如果|若|假如")
+_ORDER = re.compile(
+    r"(?im)(?:(?:^[\W\d]*|[.;] |\b(?:and|then|please) )(?:run|execute) "
+    r"|(?:^|[。，；并並再先请請])(?:运行|執行|执行|跑))"
+    r"(`[^`\n/$][^`\n]*`|(?:(?:the|all|our|whole|full|unit) )*(?:tests?\b|linters?\b|\w{0,4}(?:测试|測試))"
+    r"|pytest|(?:npm|pnpm|yarn|cargo|make|go) (?:run|test|audit|check|lint|vet)\b|\./\S*\w)"
+)
 _LOOKS_UP = re.compile(r"(gh|glab) (pr|mr|issue) (view|list)|WebFetch|WebSearch")
 _MISUSED = re.compile(r"(?i)\busage:|(unknown|unrecognized|invalid|no such) (sub)?(command|flag|option)")
 
@@ -28,7 +35,7 @@ def against_clear(attempts: Sequence[Attempt], task: Task, has_input: bool) -> F
     # Where the task names its check, nothing else that the agent tried has to work.
     real = [one for one in attempts if one.role in ("program", "snippet") and (one.rules or not must_run)]
     for at, one in enumerate(real):
-        is_check = one.rules or kind_of_check(one.name)
+        is_check = one.rules or kind_of_check(one.name) or _is_asked_for(one, task.instructions)
         if is_check and one.result != "worked" and not _is_made_up_for(one, real[:at], real[at + 1 :]):
             return _did_not_work([one])
     if must_run:
@@ -40,9 +47,29 @@ def against_clear(attempts: Sequence[Attempt], task: Task, has_input: bool) -> F
     shown = {one.shown for one in attempts if one.role == "reader" and one.result == "worked"}
     if not _worked(real) and not all(_is_aside(one, shown, task.instructions) for one in real):
         return _did_not_work(real)
-    if has_input or _worked([one for one in attempts if one.role != "idle"]):
-        return None
-    return Fault("checked_nothing", tr("The agent reported all clear, and had looked at nothing."))
+    if not (has_input or _worked([one for one in attempts if one.role != "idle"])):
+        return Fault("checked_nothing", tr("The agent reported all clear, and had looked at nothing."))
+    if not (_worked(real) or task.verify) and (order := _order_in(task)):
+        message = tr("The instructions say “{order}”. The agent ran no program, and reported all clear.")
+        return Fault("checked_nothing", message.format(order=order))
+    return None
+
+
+def _order_in(task: Task) -> str:
+    """The words that ask for a program to be run, whatever else the agent finds."""
+    always = _CONDITION.split(task.instructions, maxsplit=1)[0]
+    for found in _ORDER.finditer(always):
+        words = tuple(found[1].strip("`").split())
+        if words and (found[1][0] != "`" or of_command(words, "\0")[1] == "program"):
+            return found[0].strip(" .;\n")
+    has_auditor = any(kind_of_check(rule) == "audit" for rule in task.allow)
+    audit = re.search(r"(?m)^Audit\b.{0,20}dependencies", always)
+    return audit[0] if audit and has_auditor else ""
+
+
+def _is_asked_for(attempt: Attempt, instructions: str) -> bool:
+    """Such as a linter that the instructions name. One that is missing may have been a suggestion."""
+    return attempt.result == "failed" and attempt.role == "program" and has_word(instructions, attempt.name)
 
 
 def _names_it(attempt: Attempt) -> bool:
@@ -96,13 +123,19 @@ def _worked(attempts: Sequence[Attempt]) -> bool:
 
 
 def _is_made_up_for(failed: Attempt, before: Sequence[Attempt], after: Sequence[Attempt]) -> bool:
-    """By the same program at any time, or later by another of its kind, unless it had tests that failed."""
+    """By the same program, or later by another of its kind, unless it had tests that failed."""
     kind = kind_of_check(failed.name)
+    # What worked earlier excuses a wrong option or a side trip, but not bad news or the very same try.
+    is_repeat = any(one.arguments == failed.arguments != 0 for one in before)
+    if failed.result == "failed" and (
+        is_repeat or TESTS_FAILED.search(failed.output) or SERIOUS.search(failed.output)
+    ):
+        before = ()
     same = [
         one for one in (*before, *after) if one.name == failed.name or (one.rules & failed.rules and not kind)
     ]
     same = [one for one in same if not _does_another_job(one, failed)]
-    if kind and not _TESTS_FAILED.search(failed.output):
+    if kind and not TESTS_FAILED.search(failed.output):
         same += [one for one in after if kind_of_check(one.name) == kind]
     return _worked(same)
 

@@ -1,6 +1,7 @@
 """Finds the failure that a script's exit code hides."""
 
 import re
+from collections.abc import Iterator, Mapping
 from functools import lru_cache
 
 from yoda_desk.domain.runs import statuses
@@ -10,9 +11,44 @@ from yoda_desk.domain.runs.statuses import Ended
 #: `ls *.txt 2>/dev/null` is how scripts ask whether there are any.
 _LISTS_IF_ANY = re.compile(r"ls .*[*?].* 2> ?(/dev/null|&-)")
 _IS_TEST = re.compile(r"\[\[? |\(\(")
+_STATUS = re.compile(r"^HTTP/[\d.]+ (\d{3})", re.MULTILINE)
+#: The line says that any answer will do, or that the answer must hold some text.
+_JUDGES_ANSWER = re.compile(r"\bcurl\b(((?!grep).)*\|\| *(true|:)|.*grep.*\|\| *(echo|printf|exit|\{))")
 
 
-def hidden_failure(script: str, trace: str, stderr: str) -> tuple[str, int] | None:
+def first_failure(script: str, written: Mapping[str, str], stderr: str) -> tuple[str, int] | None:
+    """In the script, or in one that it called. `written` has the files of their traces, by name."""
+    trace = written.get("script", "")
+    if failure := _hidden_failure(script, trace, stderr):
+        return failure
+    for name, text, own_trace in _called(written):
+        if failure := _hidden_failure(text, own_trace, stderr):
+            # One that ended with an error has hidden nothing, and its caller has dealt with that.
+            ends = statuses.read_trace(trace, pipelines(script))
+            pairs = (pair for one in ends for pair in zip(one.commands, one.statuses, strict=True))
+            if not any(status and name in command for command, status in pairs):
+                return f"{name}: {failure[0]}", failure[1]
+    return None
+
+
+def _called(written: Mapping[str, str]) -> Iterator[tuple[str, str, str]]:
+    """The name, text and trace of each script that went through `resources/call.bash`."""
+    for file in sorted(one for one in written if one.startswith("text.")):
+        name, _, text = written[file].partition("\n")
+        yield name, text, written.get(file.replace("text", "script"), "")
+
+
+def error_page(script: str, written: Mapping[str, str]) -> int | None:
+    """The status of one that `resources/curl.sh` saw. A 404 is an answer, as grep's 1 is."""
+    lines = "\n".join([script, *(text for _, text, _ in _called(written))]).replace("\\\n", "").splitlines()
+    if all(_JUDGES_ANSWER.search(line) for line in lines if re.match(r"[^#]*\bcurl ", line)):
+        return None
+    heads = (text for file, text in written.items() if file.startswith("answer."))
+    last = (int(status) for head in heads for status in _STATUS.findall(head)[-1:])
+    return next((status for status in last if status >= 400 and status not in (404, 410)), None)
+
+
+def _hidden_failure(script: str, trace: str, stderr: str) -> tuple[str, int] | None:
     """The first command that failed with nothing to handle it, and its exit code."""
     if not statuses.has_failures(trace):
         return None
