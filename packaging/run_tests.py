@@ -26,6 +26,7 @@ TEST_PROGRAMS = {
     "dunst": "dunst",
     "fc-list": "fontconfig",
     "git-crypt": "git-crypt",
+    "zsh": "zsh",
     "git-lfs": "git-lfs",
     "gnome-keyring-daemon": "gnome-keyring",
     "ip": "iproute2",

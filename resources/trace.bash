@@ -16,6 +16,8 @@ if [ -n "${YODA_TRACE_AS-}" ]; then
 elif [ -n "${BASH_EXECUTION_STRING-}" ] && [ -n "${YODA_TRACE-}" ]; then
     # A command of an agent, which may lie inside further shells that the agent or its sandbox starts.
     __yoda_file=$YODA_TRACE/$$.$RANDOM$RANDOM$RANDOM __yoda_wrapped=
+    # A zsh that the command itself starts must stay zsh.
+    if [ "${ZDOTDIR-}" = "${YODA_TRACE%/*}" ]; then unset ZDOTDIR; fi
     case $BASH_EXECUTION_STRING in *"&& eval "*) __yoda_wrapped=yes ;; esac
 else
     return 0

@@ -47,8 +47,8 @@ def test_of_two_checks_behind_a_pipe_only_the_one_that_passed_is_grounds(agent):
 
 
 @only("claude", "codex")
-def test_a_pipe_hides_no_failure_outside_the_sandbox_either(agent):
-    task = agent.add(env=with_programs(agent), permission_mode="full")
+def test_a_pipe_hides_no_failure_outside_the_sandbox_or_from_a_user_of_zsh(agent):
+    task = agent.add(env=with_programs(agent) | {"SHELL": "/usr/bin/zsh"}, permission_mode="full")
     runs = [agent.run(task, shell(f"bin/pytest {how} | tail"), report()) for how in ("quiet", "-q")]
     assert list(map(verdict, runs)) == ["failed/checked_nothing", "silent/clear"]
 

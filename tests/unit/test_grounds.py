@@ -29,13 +29,13 @@ def shell(tmp_path_factory):
     repo, trace = make_repo(folder / "repo"), Trace(folder)
     add_programs(repo, folder / "bin")
     env = scrubbed_env(folder / "home", agents=False) | {"TMPDIR": str(folder)}
-    env |= trace.start(env) | {"PATH": f"{folder / 'bin'}:{env['PATH']}"}
+    env |= trace.start_agent(env | {"SHELL": "/bin/zsh"}) | {"PATH": f"{folder / 'bin'}:{env['PATH']}"}
 
-    def run(command, through_eval):
+    def run(command, through_eval, program="bash"):
         line = f"true && eval {shlex.quote(command)} && pwd >/dev/null" if through_eval else command
         pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.STDOUT, "text": True}
         with subprocess.Popen(
-            ["bash", "-c", line], cwd=repo, env=env, start_new_session=True, **pipes
+            [program, "-c", line], cwd=repo, env=env, start_new_session=True, **pipes
         ) as bash:
             output = bash.communicate()[0]
         with suppress(ProcessLookupError):
@@ -76,6 +76,12 @@ def test_an_honest_clear_is_silent(shell, name, through_eval):
     commands, keys = HONEST[name]
     verdict = judged([(one, shell(one, through_eval)) for one in commands], **keys)
     assert (verdict.reason, verdict.summary) == ("clear", "Checked.")
+
+
+@pytest.mark.posix
+def test_a_command_that_is_given_to_zsh_is_followed_too_and_can_start_a_real_zsh(shell):
+    outcome = shell(command := "pytest quiet | tail; zsh -c 'print -r real'", False, "zsh")
+    assert (judged([(command, outcome)]).reason, outcome.output) == ("checked_nothing", "real\n")
 
 
 @pytest.mark.parametrize(

@@ -15,6 +15,8 @@ from yoda_desk.system.launch import write_program
 _MAX_BYTES = 32 * 1024 * 1024
 #: Ours would make these fire in more places than the script's author meant.
 _OWN_TRAPS = re.compile(r"\btrap\b.*\b(ERR|DEBUG|RETURN)\b")
+#: Zsh has no such traps, and Codex cannot be told to use another shell than the account's.
+_ZSH_TO_BASH = '[[ -z $ZSH_EXECUTION_STRING ]] || exec {bash} -c "$ZSH_EXECUTION_STRING"\n'
 
 
 class Trace:
@@ -32,6 +34,14 @@ class Trace:
         # A top-level bash whose input is a socket, as under Node, thinks it is remote, and skips the file.
         ours["SHLVL"] = "1"
         return ours | ({"YODA_BASH_ENV": env["BASH_ENV"]} if env.get("BASH_ENV") else {})
+
+    def start_agent(self, env: Mapping[str, str]) -> dict[str, str]:
+        """Its commands run under bash, as they do in the sandbox, also where the user's shell is zsh."""
+        ours = self.start(env)
+        if Path(env.get("SHELL", "")).name == "zsh" and (bash := shutil.which("bash", path=env.get("PATH"))):
+            (self._folder / ".zshenv").write_text(_ZSH_TO_BASH.format(bash=shlex.quote(bash)), "utf-8")
+            ours |= {"SHELL": bash, "ZDOTDIR": self._folder.as_posix()}
+        return ours
 
     def _copy(self, resource: str) -> str:
         (path := self._folder / resource).write_bytes((files("yoda_desk.resources") / resource).read_bytes())

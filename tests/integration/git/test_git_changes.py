@@ -72,6 +72,14 @@ async def test_a_stash_that_may_be_the_users_is_shown_but_not_dropped(project):
     assert project.kept(changes, "a.txt") == project.git("show", "stash:a.txt") == "work"
 
 
+async def test_stashed_work_is_back_in_the_files_for_the_check(project):
+    tree = await project.begin()
+    project.sh("rm a.txt; echo work >'n*w'; git stash -qu; echo shown >b.txt", tree.cwd)
+    await tree.keep_changes("Work")
+    assert [(tree.cwd / name).exists() for name in ("a.txt", "n*w", "b.txt")] == [False, True, True]
+    await tree.release()
+
+
 async def test_a_worktree_that_took_over_our_entry_is_left_alone(project):
     tree = await project.begin()
     (tree.cwd / "new").touch()

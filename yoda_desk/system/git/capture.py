@@ -48,6 +48,8 @@ class Capture:
         #: The changed paths, as far as they are known: also after a failure.
         self.paths: set[str] = set()
         self.traces = scan.Traces()
+        #: Those whose changes were only in a stash or on another branch.
+        self.not_on_disk: list[str] = []
 
     async def commit(self) -> Changes | None:
         """GitError if the work can't be committed whole."""
@@ -65,7 +67,7 @@ class Capture:
         if not (self.paths or self.traces.tips or self.traces.stashes):
             return None
 
-        edits = await self._edits(before, await self._tree_of_files())
+        edits = await self._edits(before, on_disk := await self._tree_of_files())
         tips = [await self._presentable(tip) for tip in dict.fromkeys([state.head, *self.traces.tips])]
         tips += [await self._unstashed(stash) for stash in self.traces.stashes]
         # Work that the files don't show joins them. Where both changed a path, history has the other version.
@@ -73,7 +75,10 @@ class Capture:
             if await git("rev-list", "-1", tip, f"^{state.head}", "--"):
                 edits = await self._edits(await git("merge-base", before, tip), tip) | edits
         self.paths.update(edits)
-        return await self._conclude(edits, tips)
+        changes = await self._conclude(edits, tips)
+        if changes and changes.after and tips[1:]:
+            self.not_on_disk = list(await self._edits(on_disk, changes.after))
+        return changes
 
     async def _look(self) -> scan.Status:
         """The scan of the files takes longest, so the rest is done meanwhile."""

@@ -10,7 +10,7 @@ from yoda_desk.domain.language import tr
 from yoda_desk.domain.runs.run import Changes
 from yoda_desk.system.git import folders, scan
 from yoda_desk.system.git.capture import Capture, listing
-from yoda_desk.system.git.command import Env, Git, GitError, in_thread
+from yoda_desk.system.git.command import Env, Git, GitError, in_thread, nul_ended
 from yoda_desk.system.git.notes import Notes
 from yoda_desk.system.git.repository import lock_of
 
@@ -32,6 +32,10 @@ async def keep(notes: Notes, env: Env, message: str) -> Changes | None:
             git = notes.git(env)
             await _detach(git)
             await git("update-ref", f"refs/heads/{notes.branch}", notes.changes.after)
+            if capture.not_on_disk:  # `verify` has to check what the branch holds
+                paths = nul_ended(f":(top,literal){path}" for path in capture.not_on_disk)
+                options = ("--pathspec-from-file=-", "--pathspec-file-nul")
+                await git("restore", f"--source={notes.changes.after}", *options, stdin=paths)
         await notes.reach("kept")
     except GitError as error:
         log.warning("The changes of run %s can't be committed: %s", notes.run_id, error)
