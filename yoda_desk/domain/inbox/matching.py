@@ -120,9 +120,9 @@ def _paired(group: list[Finding], known: list[Item], differs: Differs) -> list[I
         left.sort(key=lambda item: (item.recovered, item.state != "open", item.key not in spelled))
     # A key that several findings have had does not say which this is, so a guess must not put it away.
     for at, found in enumerate(group):
-        if not pairs[at] and (item := next((one for one in left if not differs(found, one)), None)):
-            left.remove(item)
-            pairs[at] = None if len(known) > 1 and _is_put_away(item) else item
+        if not pairs[at] and (old := next((one for one in left if not differs(found, one)), None)):
+            left.remove(old)
+            pairs[at] = None if len(known) > 1 and _is_put_away(old) else old
     return pairs
 
 
