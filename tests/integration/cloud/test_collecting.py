@@ -7,8 +7,9 @@ from tests.support.desk import report, reporting, verdict
 from tests.support.machine import git, wait_for
 from tests.support.remote.loopback_actions import exported, result, zipped
 from tests.support.remote.loopback_github import error
-from yoda_desk.client import cloud
+from yoda_desk.client import cloud, past
 from yoda_desk.domain.duration import DAY, HOUR, MINUTE
+from yoda_desk.domain.errors import InputError
 from yoda_desk.store import cloud as links
 from yoda_desk.store import items, state
 
@@ -49,22 +50,29 @@ def handed_over(desk, github):
     return task, link
 
 
-def test_a_task_runs_here_until_its_first_result_which_the_engine_finds_by_itself(desk, github):
+def test_a_task_runs_here_until_github_has_its_workflow_and_never_in_both_places(desk, github):
     github.state = None
     task, link = exported(desk, github, worktree=False)
-    assert (verdict(desk.come_due(task)), troubles(desk)) == ("silent/clear", {})
-    desk.advance(3 * HOUR + MINUTE)
+    cloud.pull(desk, task.id)
+    desk.advance(31 * MINUTE)
+    cloud.pull(desk, task.id)
     desk.settle()
+    assert (ledger(desk, task), troubles(desk)) == ([("timer", "silent/clear", 1)], {})
+    desk.advance(3 * HOUR)
     assert cloud.pull(desk, task.id).stage == "waiting"
+    desk.settle()
     assert "not on the repository's default branch" in troubles(desk)["cloud_silent"].detail
 
     github.state, before = "active", len(desk.runs(task))
     desk.stop()
     desk.advance(HOUR, asleep=True)
-    github.ran(result(link))
     desk.start()
     wait_for(lambda: desk.read(links.runs_there, task.id))
-    assert ledger(desk, task)[before:] == [("timer", "skipped/overlap", 1), ("cloud", "silent/clear", 0)]
+    desk.advance(MINUTE)  # a catch-up would start now, and GitHub's run is late
+    desk.settle()
+    github.ran(result(link))
+    cloud.pull(desk, task.id)
+    assert ledger(desk, task)[before:] == [("cloud", "silent/clear", 1)]
     assert troubles(desk) == {} and is_accounted_for(desk, task)
 
 
@@ -133,7 +141,8 @@ def test_a_second_export_switches_the_workflow_on_and_deleting_the_task_off(desk
     task, _ = handed_over(desk, github)
     cloud.stop(desk, task.id)
     cloud.export(desk, task.id, repository="acme/app")
-    assert (cloud.pull(desk, task.id).stage, github.state) == ("waiting", "active")
+    cloud.pull(desk, task.id)
+    assert (cloud.pull(desk, task.id).stage, github.state) == ("cloud", "active")
     desk.delete_tasks([task.id])
     wait_for(lambda: not desk.read(links.every))
     assert github.state == "disabled_manually"
@@ -166,7 +175,7 @@ def test_a_run_without_a_usable_result_is_a_failure(desk, github):
     }
     for count, (told, ending) in enumerate(endings.items(), 1):
         run = github.end(github.begin(), **ending)
-        assert cloud.pull(desk, task.id).stage == "waiting"
+        cloud.pull(desk, task.id)
         [item] = desk.inbox()
         assert told in item.detail and f"/actions/runs/{run['id']}" in item.detail
         assert (item.kind, item.count) == ("failure", count)
@@ -291,6 +300,28 @@ def test_a_late_run_takes_the_place_of_a_due_time_that_was_counted_as_missed(des
     found = [run for run in desk.runs(task) if run.due_count]
     assert [run.due_count for run in found if run.reason == "missed"] == missed
     assert len({run.due_at for run in found}) == len(found) and sum(run.due_count for run in found) == 4
+
+
+@pytest.mark.parametrize(("all_jobs", "first"), [(False, "findings/reported"), (True, "failed/agent_error")])
+def test_each_attempt_of_a_workflow_that_was_rerun_before_a_pull_arrives(desk, github, all_jobs, first):
+    task, link = on_github(desk, github, "hourly")
+    desk.stop()
+    desk.advance(HOUR)
+    github.end(github.rerun(github.ran(result(link, "one")), all_jobs), result(link))
+    desk.start()
+    cloud.pull(desk, task.id)
+    assert ledger(desk, task)[1:] == [
+        ("cloud", "skipped/missed", 1),
+        ("cloud", first, 1),
+        ("cloud", "silent/clear", 0),
+    ]
+    assert ("re-run" if all_jobs else "Why.") in desk.inbox()[0].detail
+
+
+def test_notes_that_the_next_result_would_overwrite_are_refused(desk, github):
+    task, link = run_by_hand(desk, github)
+    with pytest.raises(InputError, match="keep their own notes"):
+        past.set_notes(desk, task.id, [link.workdir], "Skip vendor/.")
 
 
 def test_a_finding_from_the_cloud_is_fixed_here(desk, github):
