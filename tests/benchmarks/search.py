@@ -17,8 +17,10 @@ _SEARCHES = {
     "a task that ran once": "writer",
     "a word of every run": "advisories",
     "a letter of every run": "e",
-    # The worst case: each is too common to look up, and no run has both.
-    "two common short words": "第1 第2",
+    "a common word of old runs": "第1",
+    # Each is in a tenth of the runs, and no run has both.
+    "two short words, far apart": "第1 第2",
+    "two short words, in turn": "7號 8號",
 }
 
 

@@ -69,19 +69,21 @@ def test_each_searched_word_may_be_in_the_summary_the_subject_or_the_tasks_name(
     assert found("audit 500") == []
 
 
-@pytest.mark.parametrize("most_candidates", [3, 10_000])
-def test_the_index_finds_what_reading_every_run_would(db, monkeypatch, most_candidates):
-    monkeypatch.setattr("yoda_desk.store.search._MOST_CANDIDATES", most_candidates)
+@pytest.mark.parametrize(("stretch", "most_endings"), [(1, 500), (3, 500), (20, 4), (1000, 500)])
+def test_the_index_finds_what_reading_every_run_would(db, monkeypatch, stretch, most_endings):
+    monkeypatch.setattr("yoda_desk.store.search._STRETCH", stretch)
+    monkeypatch.setattr("yoda_desk.store.search._MOST_ENDINGS", most_endings)
     chance = random.Random(1)
 
     def text(longest):
         return "".join(chance.choices("aAbdu通知É😀\"'%_\\*- ", k=chance.randint(0, longest)))
 
-    added = [
-        add(db, key, summary=text(30), subject=text(4), task_id=chance.choice("ab")) for key in range(90)
-    ]
-    for run in added[::2]:
-        runs.save(db, replace(run, summary=text(30)))
+    def some_state():
+        return chance.choice(["queued", "finished", "finished"])
+
+    for key in range(90):
+        run = add(db, key, summary=text(30), subject=text(4), task_id=chance.choice("ab"), state=some_state())
+        runs.save(db, replace(run, summary=chance.choice([run.summary, text(30)]), state=some_state()))
     db.execute("DELETE FROM runs WHERE id % 7 = 0")
     db.execute("INSERT INTO run_words (run_words, rank) VALUES ('integrity-check', 1)")
     every = runs.newest(db, -1)
@@ -98,14 +100,14 @@ def test_the_index_finds_what_reading_every_run_would(db, monkeypatch, most_cand
         ]
 
 
-@pytest.mark.parametrize("search", ["timeout", "逾時", "逾", "orders timeout", "通知"])
-def test_a_search_for_a_rare_word_does_no_more_work_in_a_longer_history(db, monkeypatch, search):
-    monkeypatch.setattr("yoda_desk.store.search._MOST_CANDIDATES", 5)
-    rare = add(db, "rare", summary="Orders: timeout 逾時", task_id="b")
+@pytest.mark.parametrize("search", ["timeout", "逾時", "逾", "orders timeout", "通知", "好 壞"])
+def test_a_search_that_finds_little_does_not_read_the_whole_history(db, monkeypatch, search):
+    monkeypatch.setattr("yoda_desk.store.search._STRETCH", 5)
+    rare = add(db, "rare", summary="Orders: timeout 逾時 好壞", task_id="b", state="finished")
 
     def steps_with(keys):
         for key in keys:
-            add(db, key, summary="Orders are fine")
+            add(db, key, summary=f"Orders are {'好壞'[key % 2]}", state="finished")
         steps = []
         db.set_progress_handler(lambda: steps.append(1), 1)
         assert [run.id for run in runs.newest(db, 10, search=search)] == [rare.id]

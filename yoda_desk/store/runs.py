@@ -13,7 +13,7 @@ from yoda_desk.domain.runs.kinds import KINDS
 from yoda_desk.domain.runs.run import Run
 from yoda_desk.domain.tasks.task import Task
 from yoda_desk.store.database import Database, insert, to_json, to_struct, update
-from yoda_desk.store.search import runs_containing
+from yoda_desk.store.search import containing, stretches
 
 _COLUMNS = ", ".join(f'runs."{name}"' for name in Run.__struct_fields__ if name != "task")
 _SELECT = f"SELECT {_COLUMNS}, (SELECT name FROM tasks WHERE id = task_id) AS task FROM runs"
@@ -52,16 +52,16 @@ def newest(
     outcome: str | None = None,
     search: str = "",
 ) -> list[Run]:
-    conditions, words = runs_containing(db, search)
+    conditions, words = containing(search, "summary", "subject")
     filters = {"task_id = ?": task_id, "outcome = ?": outcome}
     chosen = {condition: value for condition, value in filters.items() if value is not None}
-    return _where(
-        db,
-        " AND ".join(["1", *chosen, *conditions]) + " ORDER BY id DESC LIMIT ?",
-        *chosen.values(),
-        *words,
-        limit,
-    )
+    found: list[Run] = []
+    for stretch, ids in stretches(db, search) if words else [("1", [])]:
+        condition = " AND ".join([stretch, *chosen, *conditions]) + " ORDER BY id DESC LIMIT ?"
+        found += _where(db, condition, *ids, *chosen.values(), *words, limit - len(found))
+        if len(found) == limit:
+            break
+    return found
 
 
 def of_item(db: Database, item_id: int, limit: int) -> list[Run]:
@@ -206,6 +206,13 @@ def add(db: Database, run: Run, input_text: str | None = None) -> Run:
 
 def save(db: Database, run: Run) -> None:
     update(db, "runs", run.id, _columns(run))
+
+
+def change(db: Database, run_ids: Sequence[int], **values: object) -> None:
+    """In one statement: the search index would be written out after each of thousands."""
+    settings = ", ".join(f"{name} = ?" for name in values)
+    query = f"UPDATE runs SET {settings} WHERE id IN (SELECT value FROM json_each(?))"
+    db.execute(query, [*values.values(), to_json(run_ids)])
 
 
 def take_snapshot(db: Database, run: Run, task: Task) -> None:

@@ -77,8 +77,7 @@ async def cancel(engine: Engine, run_id: int) -> None:
     if run.state == "finished" and not listed:
         raise InputError(tr("Run {run_id} has finished already.").format(run_id=run_id))
     with transaction(context.db):
-        for waiting in [run, *listed] if run.state == "queued" else listed:
-            attempts.cancel(context, waiting)
+        attempts.cancel(context, [run, *listed] if run.state == "queued" else listed)
     await engine.runner.stop([run_id], "cancelled")
 
 

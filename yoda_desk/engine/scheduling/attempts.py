@@ -1,7 +1,7 @@
 """The only module that adds runs and numbers their attempts. It also ends those that never start."""
 
 import os
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from typing import Any
 
 from msgspec.structs import replace
@@ -88,18 +88,18 @@ def take_up_stranded(context: Context, item_id: int) -> list[Run]:
     return retried
 
 
-def cancel(context: Context, run: Run, why: str = "") -> None:
-    """For a run that has not started."""
-    ended = replace(run, state="finished", outcome="cancelled", finished_at=context.now())
-    runs.save(context.db, replace(ended, summary=why or tr("Cancelled.")))
-    if run.tries:
-        file_earlier_failure(context, run)
+def cancel(context: Context, waiting: Sequence[Run], why: str = "") -> None:
+    """For runs that have not started."""
+    ending = {"state": "finished", "outcome": "cancelled", "finished_at": context.now()}
+    runs.change(context.db, [run.id for run in waiting], summary=why or tr("Cancelled."), **ending)
+    for run in waiting:
+        if run.tries:
+            file_earlier_failure(context, run)
 
 
 def cancel_all(context: Context, task_id: str | None, why: str, chosen: Callable[[Run], bool]) -> list[Run]:
     cancelled = [run for run in runs.unfinished(context.db, task_id) if run.state == "queued" and chosen(run)]
-    for run in cancelled:
-        cancel(context, run, why)
+    cancel(context, cancelled, why)
     return cancelled
 
 

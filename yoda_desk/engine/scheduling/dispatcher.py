@@ -91,7 +91,7 @@ class Dispatcher:
         answer = admit(run, dataclasses.replace(stored, awake_since=context.awake_since, settled=settled))
         self._tell_of_budgets(run, record.task, answer)
         if answer.action == "cancel":
-            attempts.cancel(context, run, answer.why)
+            attempts.cancel(context, [run], answer.why)
         elif answer.action == "skip":
             assert answer.reason
             skips.tell(context, record, skips.skip(context, record, run, (answer.reason, answer.why)))

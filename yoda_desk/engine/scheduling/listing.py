@@ -1,8 +1,6 @@
 """From the items that a task's `each` script lists to their runs."""
 
-from collections.abc import Iterable, Mapping
-
-from msgspec.structs import replace
+from collections.abc import Mapping, Sequence
 
 from yoda_desk.domain.runs.run import SHARED_REASONS, Run
 from yoda_desk.engine.context import Context
@@ -34,12 +32,15 @@ def _is_still_owed(last: Run) -> bool:
     return last.state == "finished" and not last.good
 
 
-def enqueue(context: Context, run: Run, taken: Iterable[tuple[str, str]]) -> None:
+def enqueue(context: Context, run: Run, taken: Sequence[tuple[str, str]]) -> None:
     """Queue the items for `run`, which listed them. One that waits already becomes this listing's."""
-    inherited = {"parent_id": run.id, "by_hand": run.by_hand, "attended": run.attended, "due_at": run.due_at}
+    if not taken:
+        return
+    record, ids = tasks.with_id(context.db, run.task_id), []
     for key, line in taken:
-        record = tasks.with_id(context.db, run.task_id)
-        item = attempts.add(
-            context, attempts.first(record, run.workdir, "queue", key, run.due_at, subject=key), line
-        )
-        runs.save(context.db, replace(attempts.again(context, item, line), **inherited))
+        first = attempts.first(record, run.workdir, "queue", key, run.due_at, subject=key)
+        item = attempts.add(context, first, line)
+        ids.append((attempts.again(context, item, line) if item.state == "finished" else item).id)
+    runs.change(
+        context.db, ids, parent_id=run.id, by_hand=run.by_hand, attended=run.attended, due_at=run.due_at
+    )

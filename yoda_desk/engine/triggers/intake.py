@@ -27,7 +27,7 @@ def take_in(
     for event in (event for event in events if event.at >= watch.since):
         for run in queued:
             if run.subject == event.subject and (why := why_outdated(task, run, event)):
-                attempts.cancel(context, run, why)
+                attempts.cancel(context, [run], why)
                 forget(context, run)
         if seen.get(event.subject) == event.key:
             continue
@@ -76,4 +76,4 @@ def _account_for(context: Context, task: Task, watch: Watch, event: Event, seen:
     if key != seen and passes_filters(task, event):
         run = _add(context, watch, event, key)
         if run.state == "queued" and (why := why_outdated(task, run, event)):
-            attempts.cancel(context, run, why)
+            attempts.cancel(context, [run], why)
