@@ -8,7 +8,8 @@ import psutil
 import pytest
 
 from tests.support.machine import PROJECT, wait_for
-from yoda_desk.system.processes import read_lines, spawn
+from yoda_desk.system.jsonrpc import read_lines
+from yoda_desk.system.processes import spawn
 from yoda_desk.system.sweep import MARKER_VARIABLE, marker_of, sweep
 
 ENV = {"PATH": os.defpath}

@@ -42,8 +42,9 @@ def test_one_module_adds_runs():
     [
         ("gui.application gui.inbox.page", {"asyncio", "hashlib", "yoda_desk.gui.kit.text_views"}),
         ("cli.main cli.inbox.inbox cli.app.status cli.runs.history", {"asyncio", "hashlib", "subprocess"}),
+        ("engine.main engine.storage engine.service", {"filelock", "hashlib", "pickle", "shutil"}),
     ],
-    ids=["the window's first picture", "the listings"],
+    ids=["the window's first picture", "the listings", "the idle engine"],
 )
 def test_a_start_does_not_wait_for_what_it_has_no_use_for(start, unneeded):
     program = (

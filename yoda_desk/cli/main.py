@@ -1,5 +1,7 @@
 """The command line's entry: finding a command, and turning errors into messages and exit codes."""
 
+import atexit
+import gc
 import io
 import sys
 from importlib import import_module
@@ -87,6 +89,8 @@ def commands() -> None:
 
 
 def run(arguments: list[str]) -> int:
+    # Collecting every class and function on the way out would be a seventh of a listing's time.
+    atexit.register(gc.freeze)
     for stream in (sys.stdout, sys.stderr):
         if isinstance(stream, io.TextIOWrapper):
             stream.reconfigure(encoding=None if stream.isatty() else "utf-8", errors="backslashreplace")

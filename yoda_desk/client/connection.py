@@ -16,7 +16,7 @@ from yoda_desk.domain.language import tr
 from yoda_desk.domain.views import EngineInfo
 from yoda_desk.system import address
 from yoda_desk.system.launch import own_command, start_detached
-from yoda_desk.system.paths import HOME_VARIABLE, Home
+from yoda_desk.system.paths import HOME_VARIABLE, Home, locked
 from yoda_desk.system.sweep import MARKER_VARIABLE
 
 _START_SECONDS = 60
@@ -196,12 +196,10 @@ def stop_engine(home: Home) -> bool:
             home.stop_mark.unlink()
             raise
         _kill(home)
-    import filelock
-
     try:
-        with filelock.FileLock(home.lock, timeout=_STOP_SECONDS).acquire(poll_interval=0.01):
+        with locked(home.lock, _STOP_SECONDS, pause=0.01):
             return True
-    except filelock.Timeout:
+    except TimeoutError:
         raise YodaError(tr("The engine has not stopped. Its log is {log}.").format(log=home.log)) from None
 
 

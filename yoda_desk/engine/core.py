@@ -36,7 +36,7 @@ class Engine(Background):
         self.wake()
 
     async def run(self) -> None:
-        self._follow_language()
+        self.follow_language()
         await self._recover()
         self.ready.set()
         self.wake()
@@ -50,7 +50,8 @@ class Engine(Background):
         await asyncio.gather(*self._work, return_exceptions=True)
         self.announce()
 
-    def _follow_language(self) -> None:
+    def follow_language(self) -> None:
+        """Whenever the setting may have changed, or a window has come with the system's choice."""
         variables = desktop.locale_variables(self.context.home)
         language.use(language_of(state.settings(self.context.db), variables))
 
@@ -98,7 +99,6 @@ class Engine(Background):
         context, db, now = self.context, self.context.db, self.context.now()
         with suppress(OSError):
             os.utime(context.home.heartbeat)
-        self._follow_language()
         self.approvals.expire(now)
         self.runner.check_limits()
         if self.stopping:

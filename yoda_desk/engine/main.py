@@ -2,25 +2,24 @@
 
 import asyncio
 import logging
+import math
 import os
 import signal
 import sqlite3
 import sys
 from collections.abc import Callable
-from contextlib import ExitStack
-from logging.handlers import RotatingFileHandler
-
-import filelock
+from contextlib import ExitStack, suppress
 
 from yoda_desk import __version__
 from yoda_desk.domain.errors import YodaError
 from yoda_desk.domain.language import tr
 from yoda_desk.system.clock import Clock
 from yoda_desk.system.launch import start_detached
-from yoda_desk.system.paths import Home
+from yoda_desk.system.paths import Home, locked
 
 log = logging.getLogger(__name__)
 
+_LOG_BYTES = 1_000_000
 _STANDBY_POLL_SECONDS = 1
 #: A supervisor takes the killing of a frozen engine for a crash, and starts another within this time.
 _RESTART_SECONDS = 30
@@ -54,16 +53,15 @@ def serve(*, standby: bool = False, detached: bool = False, clock: Clock | None 
 
 
 def _acquire(locks: ExitStack, home: Home, standby: bool) -> bool:
-    lock = filelock.FileLock(home.lock)
     try:
         if not standby:
-            locks.enter_context(lock.acquire(blocking=False))
+            locks.enter_context(locked(home.lock))
             return True
         # One is enough, however often the supervisor was asked. `doctor` holds this lock for a moment too.
-        locks.enter_context(filelock.FileLock(home.supervised, timeout=1))
-    except filelock.Timeout:
+        locks.enter_context(locked(home.supervised, patience=1))
+    except TimeoutError:
         return False
-    locks.enter_context(lock.acquire(poll_interval=_STANDBY_POLL_SECONDS))
+    locks.enter_context(locked(home.lock, math.inf, _STANDBY_POLL_SECONDS))
     return not (home.stop_mark.exists() and _stop_holds(home))
 
 
@@ -85,10 +83,22 @@ def _hand_over(successor: list[str], standby: bool) -> int:
     os.execv(successor[0], [*successor, "--standby" if standby else "--detached"])
 
 
+class _LogFile(logging.FileHandler):
+    """Loads the library's rotation only for a full file, which spares an idle engine half a megabyte."""
+
+    def emit(self, record: logging.LogRecord) -> None:
+        with suppress(OSError):
+            if self.stream and self.stream.tell() > _LOG_BYTES:
+                from logging.handlers import RotatingFileHandler
+
+                self.stream.close()
+                self.stream = None
+                RotatingFileHandler(self.baseFilename, backupCount=3, delay=True).doRollover()
+        super().emit(record)
+
+
 def _log_to(home: Home, also_to_terminal: bool) -> None:
-    file = RotatingFileHandler(
-        home.log, maxBytes=1_000_000, backupCount=3, encoding="utf-8", errors="replace"
-    )
+    file = _LogFile(home.log, encoding="utf-8", errors="replace")
     handlers: list[logging.Handler] = [file, logging.StreamHandler()] if also_to_terminal else [file]
     logging.basicConfig(format="%(asctime)s %(levelname)s %(message)s", handlers=handlers)
     logging.getLogger("yoda_desk").setLevel(logging.INFO)

@@ -1,7 +1,6 @@
 """The command socket. "task.create" is the function `create` of `commands/task.py`."""
 
 import asyncio
-import hmac
 import inspect
 import re
 import sqlite3
@@ -93,6 +92,7 @@ class _Session:
         try:
             await self._admit(method, msgspec.convert(params.pop("caller", None), address.Caller))
             if method == "subscribe":
+                engine.follow_language()
                 return engine.listeners.add(self._tell)
             # To its end, also if the client goes away: half a deletion helps nobody.
             return await asyncio.shield(_remembered(asyncio.create_task(self._perform(method, params))))
@@ -131,7 +131,7 @@ class _Session:
 
     async def _admit(self, method: str, caller: address.Caller) -> None:
         engine = self._engine
-        if not hmac.compare_digest(caller.token.encode(), self._token.encode()):
+        if self._token and not _is_same(caller.token, self._token):
             raise YodaError(tr("The engine does not know this caller."))
         if method not in _READING and self._is_inside_run(caller):
             raise YodaError("A run cannot change tasks, runs or the inbox. Put it in the report instead.")
@@ -177,6 +177,12 @@ async def _end_commands() -> None:
         for task in slow:
             task.cancel()
         await asyncio.gather(*slow, return_exceptions=True)
+
+
+def _is_same(shown: str, token: str) -> bool:
+    import hmac  # only Windows has a token
+
+    return hmac.compare_digest(shown.encode(), token.encode())
 
 
 def _numbers(version: str) -> list[int]:

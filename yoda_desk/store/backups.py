@@ -75,6 +75,9 @@ def _copy(source: Path, target: Path) -> None:
         closing(sqlite3.connect(f"{source.as_uri()}?mode=ro", uri=True)) as original,
         closing(sqlite3.connect(target)) as copy,
     ):
+        for db in (original, copy):
+            # Each page is read once, and the memory of a cache would stay with the idle engine.
+            db.execute("PRAGMA cache_size = 10")
         original.backup(copy)
         copy.execute("PRAGMA journal_mode = DELETE")
         if (problem := copy.execute("PRAGMA quick_check(1)").fetchone()[0]) != "ok":

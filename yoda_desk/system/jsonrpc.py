@@ -3,18 +3,19 @@
 import asyncio
 import itertools
 import logging
-from collections.abc import Awaitable, Callable
+from collections.abc import AsyncIterator, Awaitable, Callable
 from typing import Any
 
 import msgspec
 
 from yoda_desk.domain.language import tr
-from yoda_desk.system.processes import read_lines
 
 log = logging.getLogger(__name__)
 
 METHOD_NOT_FOUND = -32601
 INTERNAL_ERROR = -32603
+_CHUNK_BYTES = 64 * 1024
+_MAX_LINE_BYTES = 64 * 1024 * 1024
 
 RequestHandler = Callable[[str, Any], Awaitable[Any]]
 NotificationHandler = Callable[[str, Any], None]
@@ -119,3 +120,22 @@ class Peer:
     def _send(self, message: dict[str, Any]) -> None:
         if not self._writer.is_closing():
             self._writer.write(msgspec.json.encode({"jsonrpc": "2.0", **message}) + b"\n")
+
+
+async def read_lines(
+    stream: asyncio.StreamReader, limit: int = _MAX_LINE_BYTES
+) -> AsyncIterator[list[bytes]]:
+    """As many lines as have come, without their ends. One that is longer than `limit` is left out, whole."""
+    begun: list[bytes] = []
+    size = 0
+    while chunk := await stream.read(_CHUNK_BYTES):
+        *lines, rest = chunk.split(b"\n")
+        if lines:
+            first = [b"".join([*begun, lines[0]])] if size + len(lines[0]) <= limit else []
+            yield first + [line for line in lines[1:] if len(line) <= limit]
+            begun, size = [], 0
+        size += len(rest)
+        if size <= limit:
+            begun.append(rest)
+    if 0 < size <= limit:
+        yield [b"".join(begun)]

@@ -1,7 +1,10 @@
-"""Where everything is kept: our own data, and the settings of the agents."""
+"""Where everything is kept: our own data with its locks, and the settings of the agents."""
 
 import os
-from collections.abc import Mapping
+import sys
+import time
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
 from pathlib import Path
 
 HOME_VARIABLE = "YODA_DESK_HOME"
@@ -71,3 +74,28 @@ def gemini_folder(env: Mapping[str, str]) -> Path:
 
 def opencode_folder(env: Mapping[str, str]) -> Path:
     return Path(env.get("XDG_CONFIG_HOME") or user_home(env) / ".config", "opencode")
+
+
+@contextmanager
+def locked(path: Path, patience: float = 0, pause: float = 0.05) -> Iterator[None]:
+    """Holds a lock that ends with the process. TimeoutError if another holds it for `patience` seconds."""
+    if sys.platform == "win32":
+        import filelock
+
+        with filelock.FileLock(path).acquire(patience, pause):
+            yield
+    else:
+        # Here it is one system call, for which that library would add a megabyte to the idle engine.
+        import fcntl
+
+        deadline = time.monotonic() + patience
+        with path.open("ab", buffering=0) as file:
+            while True:
+                try:
+                    fcntl.flock(file, fcntl.LOCK_EX | fcntl.LOCK_NB)
+                    break
+                except BlockingIOError:
+                    if time.monotonic() >= deadline:
+                        raise TimeoutError(path) from None
+                    time.sleep(pause)
+            yield

@@ -16,7 +16,6 @@ from yoda_desk.system.launch import is_frozen, own_command
 from yoda_desk.system.sweep import MARKER_VARIABLE
 
 CHUNK_BYTES = 64 * 1024
-MAX_LINE_BYTES = 64 * 1024 * 1024
 _STDERR_TAIL_BYTES = 16 * 1024
 _PIPES = (subprocess.PIPE,) * 3
 
@@ -130,23 +129,6 @@ def resolve(command: Sequence[str], cwd: Path, env: Mapping[str, str]) -> list[s
             if found := shutil.which(str(cwd / folder / program)):
                 return [found, *arguments]
     raise FileNotFoundError(errno.ENOENT, tr("Program not found"), program)
-
-
-async def read_lines(stream: asyncio.StreamReader, limit: int = MAX_LINE_BYTES) -> AsyncIterator[list[bytes]]:
-    """As many lines as have come, without their ends. One that is longer than `limit` is left out, whole."""
-    begun: list[bytes] = []
-    size = 0
-    while chunk := await stream.read(CHUNK_BYTES):
-        *lines, rest = chunk.split(b"\n")
-        if lines:
-            first = [b"".join([*begun, lines[0]])] if size + len(lines[0]) <= limit else []
-            yield first + [line for line in lines[1:] if len(line) <= limit]
-            begun, size = [], 0
-        size += len(rest)
-        if size <= limit:
-            begun.append(rest)
-    if 0 < size <= limit:
-        yield [b"".join(begun)]
 
 
 _Started = tuple[asyncio.subprocess.Process, Callable[[], None]]

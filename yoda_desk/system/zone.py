@@ -36,10 +36,14 @@ def zone_variables(zone: ZoneInfo) -> dict[str, str]:
 
 @lru_cache(maxsize=1)
 def _posix_zone(variable: str | None, _file_version: object) -> ZoneInfo:
-    import tzlocal
-
     if sys.platform != "win32":
         time.tzset()
+    # The usual case. tzlocal would find it too, and leave most of a megabyte of imports in an idle engine.
+    with suppress(LookupError, ValueError, OSError):
+        if variable is None and (name := str(_LOCALTIME.readlink()).partition("/zoneinfo/")[2]):
+            return ZoneInfo(name)
+    import tzlocal
+
     # It warns when the name that it found, say in a stale /etc/timezone, is not the zone in force.
     with suppress(Warning, LookupError, ValueError, OSError), warnings.catch_warnings(action="error"):
         return tzlocal.reload_localzone()

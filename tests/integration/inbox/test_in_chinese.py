@@ -1,7 +1,11 @@
 """The command line and the engine in Chinese. What programs read stays as it is."""
 
+import json
+from contextlib import closing
+
 from tests.support.chinese import english_in
 from tests.support.command_line import command_line as command_line
+from yoda_desk.client.connection import Connection
 from yoda_desk.domain import language
 
 #: Of the script and the repository, the values of `agent` and `trigger`, and the stand-ins in a command.
@@ -34,3 +38,12 @@ def test_the_systems_language_is_followed_without_a_setting(cli):
     cli.add("甲", "exit 7")
     [run] = cli.json("run", "甲", code=1)
     assert not run["summary"].isascii() and not cli("--help").out.partition("\n")[0].isascii()
+
+
+def test_a_running_engine_takes_the_language_of_a_window_that_opens(cli):
+    cli.add("甲", "exit 7")
+    (cli.home.root / "window.variables").write_text(json.dumps({"LANG": "zh_CN.UTF-8"}))
+    with closing(Connection(cli.home)) as window:
+        next(window.changes())
+    [run] = cli.json("run", "甲", code=1)
+    assert not run["summary"].isascii()

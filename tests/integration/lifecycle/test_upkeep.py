@@ -117,3 +117,11 @@ def test_run_now_goes_on_unattended_after_five_minutes_without_an_answer(desk):
     desk.advance(2 * MINUTE)
     run = desk.finished(run)
     assert (verdict(run), len(run.evidence.denials), desk.approvals()) == ("failed/denied", 2, [])
+
+
+def test_a_full_log_is_set_aside(desk):
+    desk.stop()
+    desk.home.log.write_text(full := "old\n" * 300_000)
+    desk.start()
+    assert "started" in desk.home.log.read_text() and desk.home.log.stat().st_size < 1000
+    assert desk.home.log.with_name("engine.log.1").read_text() == full

@@ -12,7 +12,8 @@ import msgspec
 
 from yoda_desk.agents.claude.messages import End, Json, Turn
 from yoda_desk.domain.language import tr
-from yoda_desk.system.processes import Process, read_lines, spawn
+from yoda_desk.system.jsonrpc import read_lines
+from yoda_desk.system.processes import Process, spawn
 
 _T = TypeVar("_T")
 _HEADLESS = ("-p", "--input-format=stream-json", "--output-format=stream-json", "--verbose")

@@ -24,4 +24,6 @@ async def restore(engine: Engine, path: str) -> str:
     if not engine.runner.idle:
         staged.unlink()
         raise InputError(tr("Runs are under way. Wait for them or cancel them, and restore then."))
-    return str(storage.restore(context, staged, Path(path)))
+    aside = storage.restore(context, staged, Path(path))
+    engine.follow_language()
+    return str(aside)

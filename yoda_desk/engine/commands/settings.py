@@ -22,4 +22,5 @@ def update(engine: Engine, changes: dict[str, Any]) -> Settings:
             state.put(db, f"delivered:{name}", items.latest_news(db))
         for name in set(before.deliver_to) - set(settings.deliver_to):
             inbox.end(engine.context, "delivery", subject=name)
+    engine.follow_language()
     return settings

@@ -14,7 +14,7 @@ from yoda_desk.system.environment import own_path
 from yoda_desk.system.launch import NO_WINDOW, own_command, start_detached
 from yoda_desk.system.login import login_files
 from yoda_desk.system.login.login_files import Program
-from yoda_desk.system.paths import HOME_VARIABLE, Home
+from yoda_desk.system.paths import HOME_VARIABLE, Home, locked
 
 _TOOL_TIMEOUT_SECONDS = 20
 
@@ -45,13 +45,13 @@ def start(home: Home) -> bool:
 
 def is_watching(home: Home) -> bool:
     """Whether a crash of the engine would be followed by a restart."""
-    import filelock
-
     try:
-        with filelock.FileLock(home.supervised, blocking=False):
+        with locked(home.supervised):
             return False
-    except filelock.Timeout:
+    except TimeoutError:
         return True
+    except FileNotFoundError:  # there is no data folder yet
+        return False
 
 
 def enable(home: Home) -> str:
