@@ -4,6 +4,7 @@ It has a process of its own, because the SDK would more than double the engine's
 """
 
 import asyncio
+import gc
 import json
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager, suppress
@@ -33,10 +34,14 @@ async def offer_report_tool(private: Path, result: Result) -> AsyncIterator[Json
 
 
 async def _serve(path: Path) -> None:
+    # The SDK builds hundreds of classes. Looking through them for garbage would be a third of all our work.
+    gc.disable()
     from mcp import types
     from mcp.server.lowlevel import Server
     from mcp.server.stdio import stdio_server
 
+    gc.freeze()
+    gc.enable()
     result = Result()
 
     async def list_tools(_context: Any, _params: Any) -> types.ListToolsResult:
