@@ -78,24 +78,26 @@ SELECT task_id, row_number() OVER (PARTITION BY task_id ORDER BY saved_at, place
     )
 ) WHERE spec IS NOT earlier;
 
--- Which runs have which three letters in a row, for store/search.py. It holds neither the text nor positions.
--- The two spaces make every shorter piece of the text the start of three letters.
-CREATE VIEW run_texts AS SELECT id, lower(subject || ' ' || summary || '  ') AS text FROM runs;
+-- Which finished runs have which three letters in a row, for store/search.py. It holds neither the text nor positions.
+-- The two spaces make every shorter piece of the text the start of three letters. Each statement that writes to the
+-- index is dear, so a run enters it once, at its end.
+CREATE VIEW run_texts AS
+SELECT id, lower(subject || ' ' || summary || '  ') AS text FROM runs WHERE state = 'finished';
 CREATE VIRTUAL TABLE run_words USING fts5(
     text, content = run_texts, content_rowid = id,
     detail = none, columnsize = 0, tokenize = 'trigram case_sensitive 1'
 );
 CREATE VIRTUAL TABLE run_trigrams USING fts5vocab(run_words, instance);
 INSERT INTO run_words (run_words) VALUES ('rebuild');
-CREATE TRIGGER run_words_added AFTER INSERT ON runs BEGIN
+CREATE TRIGGER run_words_added AFTER INSERT ON runs WHEN new.state = 'finished' BEGIN
     INSERT INTO run_words (rowid, text) SELECT id, text FROM run_texts WHERE id = new.id;
 END;
-CREATE TRIGGER run_words_outdated BEFORE UPDATE OF subject, summary ON runs
-WHEN (old.subject, old.summary) != (new.subject, new.summary) BEGIN
+CREATE TRIGGER run_words_outdated BEFORE UPDATE OF state, subject, summary ON runs
+WHEN old.state = 'finished' AND (old.state, old.subject, old.summary) != (new.state, new.subject, new.summary) BEGIN
     INSERT INTO run_words (run_words, rowid, text) SELECT 'delete', id, text FROM run_texts WHERE id = old.id;
 END;
-CREATE TRIGGER run_words_changed AFTER UPDATE OF subject, summary ON runs
-WHEN (old.subject, old.summary) != (new.subject, new.summary) BEGIN
+CREATE TRIGGER run_words_changed AFTER UPDATE OF state, subject, summary ON runs
+WHEN new.state = 'finished' AND (old.state, old.subject, old.summary) != (new.state, new.subject, new.summary) BEGIN
     INSERT INTO run_words (rowid, text) SELECT id, text FROM run_texts WHERE id = new.id;
 END;
 CREATE TRIGGER run_words_removed BEFORE DELETE ON runs BEGIN
