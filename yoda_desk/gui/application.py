@@ -133,7 +133,10 @@ def _first_picture(session: Session, tray_only: bool) -> Window:
 async def _live(app: _Application, session: Session, window: Window, knock: Path, tray_only: bool) -> None:
     import asyncio
     import signal
+    from concurrent.futures import ThreadPoolExecutor
 
+    # qasync's own would start ten threads for the first call, and keep them.
+    asyncio.get_running_loop().set_default_executor(ThreadPoolExecutor())
     over = asyncio.Event()
     session.quit_wanted.connect(over.set)
     app.quit_wanted.connect(over.set)

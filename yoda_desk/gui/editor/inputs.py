@@ -128,6 +128,7 @@ class FolderInput(Text):
         self._known.setVisible(bool(folders))
         completer = QCompleter(folders, self.box)
         if popup := completer.popup():
+            popup.setObjectName("suggestions")
             theme.dress(popup)
         completer.setFilterMode(Qt.MatchFlag.MatchContains)
         completer.setCaseSensitivity(Qt.CaseSensitivity.CaseInsensitive)

@@ -11,7 +11,6 @@ from yoda_desk.domain.agents import AGENT_TITLES
 from yoda_desk.domain.errors import InputError, NeedsConsent
 from yoda_desk.domain.language import tr, trn
 from yoda_desk.domain.tasks.task import MAX_TASK_FILE_BYTES, RISKY_MODES, Mode, TaskRecord
-from yoda_desk.domain.tasks.validation import task_values
 from yoda_desk.domain.text import name_key
 from yoda_desk.domain.views import TaskFile
 from yoda_desk.gui.drafts.decision import review_draft
@@ -105,6 +104,8 @@ class Commands:
             self._session.watch_run(started[0].id)
 
     async def duplicate(self, record: TaskRecord) -> None:
+        from yoda_desk.domain.tasks.validation import task_values  # with the rules' grammar, which is slow
+
         taken = {name_key(other.task.name) for other in await self._session.read(tasks.every)}
         names = (f"{cut(record.task.name, 190)} {number}" for number in range(2, len(taken) + 3))
         name = next(name for name in names if name_key(name) not in taken)

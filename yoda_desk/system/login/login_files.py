@@ -3,8 +3,8 @@
 import plistlib
 import re
 import shlex
+from html import escape  # also for XML, whose own module would load urllib, http and email
 from typing import NamedTuple
-from xml.sax.saxutils import escape
 
 from yoda_desk.system.launch import windowless_command
 from yoda_desk.system.windows import supervisor
