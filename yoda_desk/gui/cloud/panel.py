@@ -9,7 +9,6 @@ from PySide6.QtGui import QDesktopServices
 from PySide6.QtWidgets import QCheckBox, QWidget
 
 from yoda_desk.client import cloud as commands
-from yoda_desk.domain.cloud.job import version_of
 from yoda_desk.domain.cloud.link import Link
 from yoda_desk.domain.errors import NeedsConsent, YodaError
 from yoda_desk.domain.language import tr
@@ -27,7 +26,11 @@ from yoda_desk.store.database import Database
 def _read(db: Database, task_id: str) -> tuple[Link | None, bool]:
     """The link, and whether the task was edited after its export."""
     link, record = cloud.get(db, task_id), tasks.get(db, task_id)
-    return link, bool(link and record and version_of(record.task) != link.version)
+    if not (link and record):
+        return link, False
+    from yoda_desk.domain.cloud.job import version_of  # slow to load, and most tasks have no link
+
+    return link, version_of(record.task) != link.version
 
 
 def _standing(link: Link | None) -> tuple[str, str]:

@@ -8,7 +8,6 @@ from PySide6.QtGui import QHideEvent
 from PySide6.QtWidgets import QBoxLayout, QWidget
 
 from yoda_desk.client.desk import Values
-from yoda_desk.client.templates import templates
 from yoda_desk.domain.errors import InputError
 from yoda_desk.domain.language import tr
 from yoda_desk.domain.runs import replays
@@ -54,9 +53,7 @@ class EditorPage(QWidget):
         self.form.edited.connect(self._on_edited)
         self._title = title()
         self._templates = Button(tr("Templates"))
-        menu = self._templates.with_menu()
-        for values in templates().values():
-            menu_item(menu, values["name"], partial(self._use_template, values))
+        self._templates.with_menu().aboutToShow.connect(self._offer_templates)
         self._try = Button(tr("Try on an earlier run"))
         self.earlier_runs = self._try.with_menu()
         self._replayable: list[Run] = []
@@ -144,7 +141,7 @@ class EditorPage(QWidget):
 
     @staticmethod
     def _template_texts(key: str) -> list[str]:
-        return [values[key] for values in templates().values()]
+        return [values[key] for values in _templates()]
 
     def _load(self, record: TaskRecord | None, if_new: Values) -> None:
         self._new_id = new_task_id()
@@ -166,6 +163,11 @@ class EditorPage(QWidget):
             tr("Save and review…") if record and record.hold == "draft" else tr("Save and run now")
         )
         self.restored.hide()
+
+    def _offer_templates(self) -> None:
+        self._templates.menu().clear()
+        for values in _templates():
+            menu_item(self._templates.menu(), values["name"], partial(self._use_template, values))
 
     def _use_template(self, template: Values) -> None:
         typed = self.form.values()
@@ -363,6 +365,12 @@ class EditorPage(QWidget):
             self.form.put(typed_since)
             self._keep_draft()
         return record
+
+
+def _templates() -> list[dict[str, Any]]:
+    from yoda_desk.client.templates import templates  # opening a task needs no TOML reader
+
+    return list(templates().values())
 
 
 def _centred(box: QBoxLayout, wider: int = 0) -> QBoxLayout:

@@ -1,6 +1,7 @@
 """Inputs for lists whose entries are added and removed one by one."""
 
 from collections.abc import Callable, Mapping
+from itertools import zip_longest
 from typing import Any
 
 from yoda_desk.gui.forms.inputs import Input
@@ -64,10 +65,12 @@ class Rows(Input):
         return [value for entry in self._rows if (value := entry.value())]
 
     def set_value(self, value: Any) -> None:
-        clear(self._column)
-        self._rows = {}
-        for one in value or [None] * self._keep_one:
-            self._add().set_value(one)
+        values = value or [None] * self._keep_one
+        if len(values) != len(self._rows):
+            clear(self._column)
+            self._rows = {}
+        for entry, one in zip_longest(self.entries, values):
+            (entry or self._add()).set_value(one)
 
     def _add(self) -> Input:
         entry = self._make()

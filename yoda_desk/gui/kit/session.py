@@ -1,6 +1,5 @@
 """What every page shares: the way to the engine, what it last said, and the way to other pages."""
 
-import logging
 import threading
 import time
 from collections import defaultdict
@@ -162,6 +161,8 @@ class Session(QObject):
         except (YodaError, OSError) as error:
             self.show_error(str(error))
         except Exception as error:
+            import logging
+
             logging.getLogger(__name__).exception("Unexpected error")
             self.show_error(tr("Unexpected error: {error}").format(error=repr(error)))
 
