@@ -4,6 +4,7 @@ import re
 import unicodedata
 from collections import defaultdict, deque
 from collections.abc import Callable, Iterator, Sequence
+from functools import lru_cache
 from itertools import count
 from typing import NamedTuple
 
@@ -24,7 +25,7 @@ Differs = Callable[[Finding, Item], bool]
 _MOST_HINTS = 3
 #: An advisory's or an order's number names one thing. A path, a topic or a date may have many problems.
 _NUMBERED = re.compile(r"(?i)ghsa-|(?<![\d:])\d{4}(?!-\d\d-)")
-_CODE_NAME = re.compile(r"\w+(?=\()|\w*[a-z][_A-Z]\w+", re.ASCII)
+_CODE_NAME = re.compile(r"\b\w+(?=\()|\b\w*[a-z][_A-Z]\w+", re.ASCII)
 _FILLERS = """the and for with that this from are was were has have had not but its can could should would
     when into than then there which now also does been being any all line file found
     still again holds same unchanged present open remains persists before yesterday"""
@@ -146,12 +147,14 @@ def is_another_problem(found: Finding, item: Item) -> bool:
     return not (shares(_stems, 0.5) and shares(_code_names, 0.01))
 
 
+@lru_cache(maxsize=1024)  # under one key, each finding is compared with each item
 def _stems(text: str) -> set[str]:
     """The starts of the words that mean something. Chinese has no spaces, so it gives pairs of characters."""
     words = set(re.findall(r"[^\W\d_\u3040-\u9fff]{3,}", text.casefold())).difference(_FILLERS.split())
     return {word[:4] for word in words} | set(re.findall(r"(?=([\u3040-\u9fff]{2}))", text))
 
 
+@lru_cache(maxsize=1024)
 def _code_names(text: str) -> set[str]:
     return set(_CODE_NAME.findall(text))
 

@@ -15,7 +15,7 @@ _MAX_PROGRAMS = 30
 #: From here on, what the instructions order may not hold tonight.
 _CONDITION = re.compile(r"(?i)\b(if|when|unless|where|optional\w*|otherwise)\b|如果|若|假如")
 _ORDER = re.compile(
-    r"(?im)(?:(?:^[\W\d]*|[.;] |\b(?:and|then|please) )(?:run|execute) "
+    r"(?im)(?:(?:^[\W\d]{0,12}|[.;] |\b(?:and|then|please) )(?:run|execute) "
     r"|(?:^|[。，；并並再先请請])(?:运行|執行|执行|跑))"
     r"(`[^`\n/$][^`\n]*`|(?:(?:the|all|our|whole|full|unit) )*(?:tests?\b|linters?\b|\w{0,4}(?:测试|測試))"
     r"|pytest|(?:npm|pnpm|yarn|cargo|make|go) (?:run|test|audit|check|lint|vet)\b|\./\S*\w)"
