@@ -14,7 +14,8 @@ from tests.support.desk import verdict
 from tests.support.machine import PROJECT
 from tests.support.released_folder import MADE_IN, typed
 from yoda_desk.domain.cloud.link import FORMAT, Job
-from yoda_desk.store import runs, tasks
+from yoda_desk.store import cloud, runs, tasks
+from yoda_desk.store.database import MIGRATIONS
 
 
 def move_records(database, repo):
@@ -83,3 +84,13 @@ def test_its_task_files_and_its_workflow_still_hold_their_tasks(upgraded):
     [text] = [step["env"]["YODA_JOB"] for step in steps if "YODA_JOB" in step.get("env", {})]
     job = msgspec.json.decode(text, type=Job)
     assert (job.format, job.task["env"]) == (FORMAT, {"MODE": "quick"})
+
+
+def test_the_due_times_that_it_ran_for_an_unpushed_workflow_are_not_owed_again(upgraded):
+    [link] = upgraded.read(cloud.every)
+    upgraded.stop()
+    script = (MIGRATIONS / "0005_second_release.sql").read_text()
+    with closing(sqlite3.connect(upgraded.home.database)) as db, db:
+        db.execute("UPDATE tasks SET next_due_at = 2e9")
+        db.execute(next(one for one in script.split(";") if "UPDATE cloud_tasks" in one))
+    assert (link.stage, upgraded.read(cloud.get, link.task_id).accounted_until) == ("waiting", 2e9 - 0.001)

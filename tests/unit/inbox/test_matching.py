@@ -1,14 +1,16 @@
 """Which item a finding goes to. None may be hidden inside another."""
 
 import random
+from types import SimpleNamespace
 
 import pytest
 from msgspec.structs import replace
 
-from yoda_desk.domain.inbox import merging
+from yoda_desk.domain.inbox import merging, triage
 from yoda_desk.domain.inbox.item import Item
 from yoda_desk.domain.inbox.matching import folded, is_another_problem, matched
 from yoda_desk.domain.runs.report import Finding
+from yoda_desk.domain.runs.run import Dispute, Evidence, Opinion
 
 
 @pytest.mark.parametrize(
@@ -129,6 +131,12 @@ def test_no_two_findings_of_a_night_share_an_item_and_a_repeat_makes_none(seed):
         count = len(inbox.items)
         inbox.night(*reversed(told))
         assert len(inbox.items) == count
+
+
+@pytest.mark.parametrize(("key", "reasons"), [("A-1", ["No"]), ("a-1 (finding 2)", ["No"]), ("a-2", [])])
+def test_a_dispute_follows_its_finding_to_an_item_with_another_spelling(key, reasons):
+    opinion = Opinion(agent="claude", disputes=(Dispute(key="a-1", reason="No"),))
+    assert triage.disputes(SimpleNamespace(evidence=Evidence(opinion=opinion)), key) == reasons
 
 
 def test_a_merge_does_not_hide_a_fix_that_waits():

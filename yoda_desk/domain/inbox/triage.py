@@ -7,6 +7,7 @@ from typing import Any
 from yoda_desk.domain.agents import AGENT_TITLES
 from yoda_desk.domain.inbox.causes import FAILURES
 from yoda_desk.domain.inbox.item import Item, Sighting
+from yoda_desk.domain.inbox.matching import folded, reported_as
 from yoda_desk.domain.language import tr, trn
 from yoda_desk.domain.runs.kinds import kind_of
 from yoda_desk.domain.runs.report import Finding, Severity, severity_rank
@@ -67,7 +68,11 @@ def _finding(run: Run, **fields: Any) -> Sighting:
 
 def disputes(run: Run, key: str = "") -> list[str]:
     """The checker's reasons against that finding, or with no key, against the work as a whole."""
-    return run.evidence.opinion.against(key) if run.evidence.opinion else []
+    if not (opinion := run.evidence.opinion):
+        return []
+    # The checker has the report's key, which the item may spell otherwise or have numbered.
+    spellings = "", folded(key), folded(reported_as(key)[0])
+    return [dispute.reason for dispute in opinion.disputes if folded(dispute.key) in spellings]
 
 
 def _marked(title: str, detail: str, reasons: Sequence[str]) -> tuple[str, str]:

@@ -127,9 +127,9 @@ class Opinion(Struct, frozen=True, kw_only=True, omit_defaults=True):
     cost_usd: float | None = None
     tokens: int | None = None
 
-    def against(self, key: str = "") -> list[str]:
-        """Its reasons against that finding, or with no key, against the changes."""
-        return [dispute.reason for dispute in self.disputes if dispute.key in (key, "")]
+    def against(self) -> list[str]:
+        """Its reasons against the work as a whole, such as the changes."""
+        return [dispute.reason for dispute in self.disputes if not dispute.key]
 
 
 class FellBack(Struct, frozen=True):
