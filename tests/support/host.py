@@ -31,7 +31,7 @@ class RecordingHost:
         if call_id not in self.denied:
             self.ended[call_id] = (ok, output)
 
-    def call_denied(self, call_id, offer, why):
+    def call_denied(self, call_id, offer, why, expected=False):
         assert call_id in self.calls
         self.denied.setdefault(call_id, list(offer.rules + offer.others))
 

@@ -350,7 +350,6 @@ class OpenCodeRig(Rig):
             "models": {"scripted-1": model, "scripted-2": model},
         }
         return {
-            "$schema": "https://opencode.ai/config.json",
             "model": self.model,
             "enabled_providers": ["scripted"],
             "provider": {"scripted": provider},

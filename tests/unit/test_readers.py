@@ -6,6 +6,7 @@ from tests.support.command_corpus import make_repository, samples
 from yoda_desk.agents.paths import real_path
 from yoda_desk.domain.permissions.calls import Call, Place
 from yoda_desk.domain.permissions.rules import allows, touches
+from yoda_desk.domain.permissions.searches import searches
 
 GIT_RULES = ["Bash(git log *)", "Bash(git diff *)", "Bash(git show *)", "Bash(git *)"]
 
@@ -191,3 +192,22 @@ def test_a_denied_file_is_seen_behind_a_pattern_or_a_listing(tmp_path, command):
     place = place_in(tmp_path)
     (tmp_path / "work" / ".env").touch()
     assert touches(["Read(.env)"], Call("Bash", {"command": command}), place)
+
+
+@pytest.mark.parametrize(
+    ("command", "folders"),
+    [
+        ("grep -rn key", "/w"),
+        ("grep key src ../other --recursive", "/w/src /other"),
+        ("grep -d recurse key src", "/w/src"),
+        ("grep -r --include '*.py' key", "/w/key /w"),
+        ("timeout 5 rg -e key -g '*.py' src | head", "/w/src"),
+        ("bash -lc 'rg key'", "/w"),
+        ("find src -type f -exec cat {} +", "/w/src"),
+        ("diff -r a b", "/w/a /w/b"),
+        ("grep key a.py; rg --files; grep -rl key .; find . -name x; ls -R; git grep key", ""),
+    ],
+)
+def test_the_folders_that_a_search_prints_from_are_known(command, folders):
+    found = searches(command, Place("/w", "/w", "/s", "/h"))
+    assert {folder for _, folder in found} == set(folders.split())

@@ -34,6 +34,8 @@ class Job:
     max_tokens: int = 0
     #: The task's folder in the user's own checkout, where `place` is a worktree.
     workdir: str = ""
+    #: Rules for the calls that would show what the model must not see. `hidden.py` fills it.
+    hidden: list[str] = field(default_factory=list)
 
     @property
     def command_milliseconds(self) -> int:
@@ -96,8 +98,8 @@ class Host(Protocol):
     def call_ended(self, call_id: str, ok: bool, output: str) -> None:
         """Ignored for a call that was denied."""
 
-    def call_denied(self, call_id: str, offer: Offer, why: str) -> None:
-        """The agent, or its sandbox, denied the call without asking. Ignored if already denied."""
+    def call_denied(self, call_id: str, offer: Offer, why: str, expected: bool = False) -> None:
+        """It was denied without asking. Ignored if already denied. One that is `expected` makes no item."""
 
     async def ask(self, call_id: str, call: Call, offer: Offer) -> Answer:
         """Decide on a call that the mode and `allow` don't cover, or that `deny` touches.

@@ -72,7 +72,7 @@ class Gemini(Dialect):
             # Without trust it starts no MCP server, not even ours, and reads no GEMINI.md.
             *("gemini", "--acp", "--skip-trust", "--approval-mode=default"),
             "--debug",  # only then does a command's result tell how it exited
-            f"--policy={settings.write_policy(may_search=not self.hides_files)}",
+            f"--policy={settings.write_policy(may_search=not job.hidden)}",
             *(f"--allowed-mcp-server-names={name}" for name in (SERVER_NAME, *task.mcp_servers)),
             *(f"--include-directories={folder}" for folder in readable if folder != job.place.cwd),
             *([f"--model={task.model}"] if task.model else []),

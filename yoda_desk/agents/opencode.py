@@ -10,25 +10,26 @@ import sys
 import tempfile
 from collections.abc import Mapping
 from contextlib import suppress
-from functools import partial
 from pathlib import Path
 
 import msgspec
 
-from yoda_desk.agents import acp
-from yoda_desk.agents.acp import opencode_usage
+from yoda_desk.agents import acp, hidden
+from yoda_desk.agents.acp import opencode_settings, opencode_usage
 from yoda_desk.agents.acp.dialect import Dialect, Launch, parse_settings, read_settings
 from yoda_desk.agents.acp.report_tool import SERVER_NAME
+from yoda_desk.agents.base import Host, Job
 from yoda_desk.agents.faults import Cli, Failure
 from yoda_desk.agents.link import Json, output_of
 from yoda_desk.agents.paths import file_call, project_folders, real_path, shell_call
-from yoda_desk.domain.agents import Model, Payer
+from yoda_desk.agents.sandbox import Sandbox
+from yoda_desk.domain.agents import AgentInfo, Model, Payer
 from yoda_desk.domain.errors import YodaError
 from yoda_desk.domain.language import tr
+from yoda_desk.domain.permissions import rule_syntax
 from yoda_desk.domain.permissions.calls import Call
 from yoda_desk.domain.runs.run import Fault
 from yoda_desk.system.launch import write_program
-from yoda_desk.system.paths import opencode_folder
 
 _AGENT = "yoda-desk"
 #: A repository's settings can add plugins, tools and MCP servers, which all run its code.
@@ -74,7 +75,10 @@ class OpenCode(Dialect):
         for name in user.get("mcp", ()):
             config.setdefault("mcp", {}).setdefault(name, {})["enabled"] = name in job.task.mcp_servers
         skills = [folder / ".opencode" / name for folder in folders for name in ("skill", "skills")]
-        permissions = _permissions(user, folders) | ({"grep": "deny"} if self.hides_files else {})
+        permissions = _permissions(user, folders)
+        await hidden.add(job, denials := _read_denials(permissions))
+        if job.hidden:  # this tool could not leave those files out
+            permissions["grep"] = "deny"
         config |= {
             # An agent's own rules come last, and the last that matches wins.
             "agent": {_AGENT: {"mode": "primary", "permission": _literal(permissions)}},
@@ -94,6 +98,7 @@ class OpenCode(Dialect):
         }
         if self.sandbox:
             config["shell"] = str(self.sandbox.stand_in("bash"))
+            self.sandbox.runner.deny += denials
         elif self._gated:
             config["shell"] = self._write_gate()
         env = {**_NO_PROJECT, "OPENCODE_CONFIG_CONTENT": msgspec.json.encode(config).decode()}
@@ -202,6 +207,7 @@ def _is_invalid(tool: Json) -> bool:
 
 async def _printed(arguments: list[str], cwd: str, env: Mapping[str, str]) -> str:
     """Through a file: OpenCode 1.19 exits without waiting for a full pipe, and loses all past 64 KB."""
+    env = {"OPENCODE_CONFIG_CONTENT": "{}", **env}  # or it gives a user who has no settings a file of them
     if sys.platform == "win32":
         return await output_of(["opencode", *arguments], cwd, env)
     if not (program := shutil.which("opencode", path=env.get("PATH"))):
@@ -252,6 +258,15 @@ def _permissions(user: Json, folders: list[Path]) -> Json:
     return {tool: patterns for tool, patterns in rules.items() if tool not in last} | last
 
 
+def _read_denials(permissions: Json) -> list[str]:
+    """As our rules. In OpenCode's patterns, a star also stands for folders."""
+    denied = (one for one, action in permissions.get("read", {}).items() if action == "deny" and one != "*")
+    starts = {"/": "/", "~": ""}
+    return [
+        rule_syntax.join("Read", starts.get(one[:1], "**/") + re.sub(r"\*+/", "**/", one)) for one in denied
+    ]
+
+
 def _rule_table(settings: Json) -> dict[str, dict[str, str]]:
     """Tool, pattern, action. OpenCode lets either of the first two levels be left out."""
     table = settings.get("permission") or {}
@@ -266,17 +281,25 @@ def _instruction_files(folders: list[Path]) -> list[str]:
     return []
 
 
-run = partial(acp.run, OpenCode)
-describe = partial(acp.describe, OpenCode)
 refusals = acp.refusals
+
+
+async def run(job: Job, host: Host, sandbox: Sandbox | None = None) -> None:
+    with opencode_settings.kept(job.env):
+        await acp.run(OpenCode, job, host, sandbox)
+
+
+async def describe(env: Mapping[str, str], cwd: Path) -> AgentInfo:
+    with opencode_settings.kept(env):
+        return await acp.describe(OpenCode, env, cwd)
 
 
 async def guards_off(env: Mapping[str, str], workdir: Path) -> list[str]:
     """Its guards are plugins, and nothing could keep one of those from allowing a call."""
-    config = opencode_folder(env)
-    has_plugins = any(config.glob("plugin*/*.[jt]s"))
+    has_plugins = any(any(folder.glob("plugin*/*.[jt]s")) for folder in opencode_settings.folders(env))
     with suppress(Failure):  # a run says so
-        has_plugins |= any(read_settings(config / name).get("plugin") for name in _SETTINGS[:2])
+        settings = map(read_settings, opencode_settings.files(env))
+        has_plugins |= any(one.get("plugin") or one.get("plugins") for one in settings)
     told = tr("Your OpenCode plugins are off in its runs, and so is any guard among them. Use `deny` rules.")
     return [told] if has_plugins else []
 
@@ -285,11 +308,11 @@ async def hand_over(session_id: str, cwd: str, env: Mapping[str, str]) -> list[s
     """A conversation keeps working in its first folder, and so does a fork. Only an import moves it."""
     env, mark = {**env, **_NO_PROJECT}, secrets.token_hex(3)
     try:
-        exported = await _printed(["export", session_id], cwd, env)
-        copy = _ID.sub(lambda found: f'{found[1]}{mark}"', exported)
-        with tempfile.TemporaryDirectory() as folder:
+        with opencode_settings.kept(env), tempfile.TemporaryDirectory() as folder:
+            exported = await _printed(["export", session_id], cwd, env)
+            copy = _ID.sub(lambda found: f'{found[1]}{mark}"', exported)
             (path := Path(folder, "conversation.json")).write_text(copy, encoding="utf-8")
-            await output_of(["opencode", "import", str(path)], cwd, env)
+            await _printed(["import", str(path)], cwd, env)
     except OSError as error:
         raise YodaError(
             tr("OpenCode could not copy that conversation. {error}").format(error=error)

@@ -56,6 +56,9 @@ def model_agent(name: AgentName) -> Agent:
 async def run_agent(job: Job, host: Host) -> None:
     if not job.task.uses_model:
         return await (run_command if job.task.agent == "command" else run_reminder)(job, host)
+    from yoda_desk.agents import hidden
+
+    await hidden.find(job := replace_fields(job, hidden=[]))
     if wants_sandbox(job.task):
         await _run_in_sandbox(model_agent(job.task.agent), job, host)
     else:

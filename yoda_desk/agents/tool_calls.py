@@ -4,6 +4,7 @@ from collections.abc import Awaitable, Callable, Sequence
 from functools import partial
 from pathlib import Path
 
+from yoda_desk.agents import hidden
 from yoda_desk.agents.base import Host, Job, Result
 from yoda_desk.agents.faults import Cli, Failure, lacks_tool
 from yoda_desk.agents.paths import mode_rules, real_path
@@ -81,7 +82,9 @@ class ToolCalls:
             if why := await self._guard(call):
                 self.deny(use_id, why)
                 return False
-            if not self.covers(call) and not (await self._host.ask(call_id, call, self.offer(call))).allowed:
+            if await hidden.denies(self._job, self._host, call_id, call) or not (
+                self.covers(call) or (await self._host.ask(call_id, call, self.offer(call))).allowed
+            ):
                 self.end(use_id, False, tr("Not done: it was denied."))
                 return False
         return True
@@ -137,6 +140,7 @@ def standing_orders(job: Job, report_tool: str) -> str:
     return (
         f"{job.briefing}\n\nDeliver the report by calling the tool `{report_tool}`; text is no report. "
         "If the instructions name a skill as /name or $name, load that skill first and follow it."
+        + (f" {hidden.WHY}" if job.hidden else "")
     )
 
 

@@ -1,8 +1,11 @@
 """Which checkout a folder lies in, found without starting git. It blocks."""
 
 import os
+from collections.abc import Mapping
 from contextlib import suppress
 from pathlib import Path
+
+from yoda_desk.system.paths import user_home
 
 
 def checkout_of(workdir: str) -> str:
@@ -23,3 +26,13 @@ def git_folders(top: Path) -> list[Path]:
         found.append(top / os.fsdecode(found[-1].read_bytes()).removeprefix("gitdir:").strip())
         found.append(found[-1] / os.fsdecode((found[-1] / "commondir").read_bytes()).strip())
     return found
+
+
+def users_git_folder(env: Mapping[str, str]) -> Path:
+    return Path(env.get("XDG_CONFIG_HOME") or user_home(env) / ".config", "git")
+
+
+def global_configs(env: Mapping[str, str]) -> list[Path]:
+    if named := env.get("GIT_CONFIG_GLOBAL"):
+        return [Path(named)]
+    return [users_git_folder(env) / "config", user_home(env) / ".gitconfig"]

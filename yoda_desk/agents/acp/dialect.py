@@ -14,7 +14,6 @@ from yoda_desk.agents.link import Json
 from yoda_desk.agents.sandbox import Sandbox
 from yoda_desk.domain.agents import Model, Payer
 from yoda_desk.domain.language import tr
-from yoda_desk.domain.permissions import rule_syntax
 from yoda_desk.domain.permissions.calls import Call
 from yoda_desk.domain.runs.run import Fault
 
@@ -53,12 +52,6 @@ class Dialect(ABC):
 
     def __init__(self, job: Job, sandbox: Sandbox | None = None) -> None:
         self.job, self.sandbox = job, sandbox
-
-    @property
-    def hides_files(self) -> bool:
-        """The agent's search tool would show them, so it must search with commands in the sandbox."""
-        tools = (rule_syntax.split(rule)[0] for rule in self.job.task.deny)
-        return bool(self.sandbox) and any(rule_syntax.FAMILY.get(tool) == "Read" for tool in tools)
 
     @abstractmethod
     async def launch(self) -> Launch:

@@ -7,7 +7,7 @@ from collections.abc import Awaitable, Callable, Sequence
 from contextlib import suppress
 from functools import partial
 
-from yoda_desk.agents import guards
+from yoda_desk.agents import guards, hidden
 from yoda_desk.agents.base import Host, Job
 from yoda_desk.agents.claude import faults
 from yoda_desk.agents.claude.approvals import Approvals
@@ -198,12 +198,16 @@ class Conversation:
 
     async def _guard(self, about: Json) -> Json:
         """An empty answer leaves the call to the rules."""
-        if about["tool_name"] == _REPORT_TOOL or not (
-            why := await guards.denial(self._guards, self._job, about)
-        ):
+        call_id, call = about["tool_use_id"], Call(about["tool_name"], about["tool_input"])
+        if call.tool == _REPORT_TOOL:
             return {}
-        self._started(about["tool_use_id"], Call(about["tool_name"], about["tool_input"]))
-        self._host.call_denied(about["tool_use_id"], Offer(), why)
+        self._started(call_id, call)
+        if why := await guards.denial(self._guards, self._job, about):
+            self._host.call_denied(call_id, Offer(), why)
+        elif await hidden.denies(self._job, self._host, call_id, call):
+            why = hidden.WHY
+        else:
+            return {}
         denial = {"permissionDecision": "deny", "permissionDecisionReason": why}
         return {"hookSpecificOutput": {"hookEventName": "PreToolUse", **denial}}
 

@@ -8,7 +8,7 @@ from contextlib import contextmanager, suppress
 from dataclasses import replace
 from pathlib import Path
 
-from yoda_desk.agents import skills
+from yoda_desk.agents import hidden, skills
 from yoda_desk.agents.base import Host, Job
 from yoda_desk.agents.claude import faults, launch, own_setup, settings
 from yoda_desk.agents.claude.approvals import Approvals
@@ -61,10 +61,11 @@ async def _run(job: Job, host: Host, sandbox: Sandbox | None) -> None:
         fence = await asyncio.to_thread(OwnSandbox, job, host, found)
     limits, env = found.limits, {**job.env, **launch.own_env(job, found, fence)}
     for _ in range(_MOST_STARTS):
+        await hidden.add(job, limits.of("deny"))
         arguments = launch.arguments(job, host.allow, found, limits, fence, own.settings)
         async with open_channel(arguments, job.place.cwd, env) as channel:
             try:
-                hello = await channel.query("initialize", Hello, **_hooks(own.guards))
+                hello = await channel.query("initialize", Hello, **_hooks(own.guards, job))
                 needed = limits | await _check(channel, hello, job, found.config, fence)
             except Ended as ended:
                 if not (job.resume and ended.end.startup_failure_reason == "resume_target_not_found"):
@@ -86,10 +87,10 @@ async def _run(job: Job, host: Host, sandbox: Sandbox | None) -> None:
     )
 
 
-def _hooks(guards: Sequence[Guard]) -> Json:
+def _hooks(guards: Sequence[Guard], job: Job) -> Json:
     """Has the CLI call back before each use of a tool. Its own wait must outlast the guards'."""
     callback = {"hookCallbackIds": ["guards"], "timeout": int(sum(guard.seconds for guard in guards)) + 60}
-    return {"hooks": {"PreToolUse": [callback]}} if guards else {}
+    return {"hooks": {"PreToolUse": [callback]}} if guards or job.hidden else {}
 
 
 def _prepare(sandbox: Sandbox, job: Job, found: settings.Settings) -> None:

@@ -35,7 +35,7 @@ class OwnSandbox(own_sandbox.OwnSandbox):
                 tr("Allow the commands that the task needs, and set sandbox = false."),
             )
         # Codex starts a copy of itself in the sandbox, which can read all that is on PATH.
-        super().__init__(job, host, (), job.task.deny)
+        super().__init__(job, host, (), [*job.task.deny, *job.hidden])
         # What no other entry shows needs none, and each one keeps the network from a command that leaves.
         shown = Policy(dict.fromkeys(self.paths("read", "write"), "read"), ())
         self._denied = [path for path in self.paths("hidden") if shown.access(path)]

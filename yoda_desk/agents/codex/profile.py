@@ -3,7 +3,7 @@
 import re
 import secrets
 import shlex
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 
 from yoda_desk.agents.base import Job
 from yoda_desk.agents.codex.own_sandbox import OwnSandbox
@@ -12,6 +12,8 @@ from yoda_desk.agents.link import Json
 from yoda_desk.agents.sandbox import Sandbox
 from yoda_desk.agents.variables import own_variables
 from yoda_desk.domain.language import tr, tr_later
+from yoda_desk.domain.permissions import rule_syntax
+from yoda_desk.domain.permissions.calls import Place
 from yoda_desk.domain.permissions.credentials import is_credential
 from yoda_desk.domain.runs.run import Fault
 from yoda_desk.domain.tasks.task import Task
@@ -67,6 +69,25 @@ def variables_config(job: Job, settings: Json, first_on_path: str | None, more: 
     if "include" in (own.get("filters") or {}).values():
         policy["filters"] = dict.fromkeys(map(str.upper, given), "include")
     return {"shell_environment_policy": policy}
+
+
+def read_denials(settings: Json, place: Place) -> Iterator[str]:
+    """As rules, what the user's own permission profile denies. Ours takes its place."""
+    profiles, name = dict(settings.get("permissions") or {}), settings.get("default_permissions")
+    while own := profiles.pop(name, None):
+        for path, entry in (own.get("filesystem") or {}).items():
+            start = (
+                rule_syntax.escape_glob(rule_syntax.posix(place.root))
+                if path in (":workspace_roots", ":project_roots")
+                else path
+            )
+            for below, access in entry.items() if isinstance(entry, dict) else [(".", entry)]:
+                denied = rule_syntax.resolve(below, rule_syntax.resolve(start, "/", place.home), place.home)
+                # A profile may deny all, and then open the workspace.
+                is_around = rule_syntax.is_within(rule_syntax.posix(place.root), denied)
+                if access in ("deny", "none") and not (is_around or start.startswith(":")):
+                    yield rule_syntax.join("Read", f"/{denied}")
+        name = own.get("extends")
 
 
 def thread_config(job: Job, settings: Json, *, web_search: bool) -> Json:

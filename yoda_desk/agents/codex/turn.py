@@ -6,7 +6,7 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
-from yoda_desk.agents import skills
+from yoda_desk.agents import hidden, skills
 from yoda_desk.agents.base import Host, Job
 from yoda_desk.agents.codex import items, own_guards, own_sandbox, profile
 from yoda_desk.agents.codex.own_sandbox import OwnSandbox
@@ -66,6 +66,7 @@ class Turn(Server):
             profile.check_requirements(job.task, self._asking, required)
             CODEX.check_servers(job.task.mcp_servers, self.info.mcp_servers)
             await self._offer_skills()
+            await self._keep_denials(list(profile.read_denials(self.settings, job.place)))
             advice = own_sandbox.ORDERS if self._own else "" if self._sandbox else _SANDBOX_ADVICE
             orders = standing_orders(job, "report") + advice
             thread = await self._open_thread(orders)
@@ -90,6 +91,13 @@ class Turn(Server):
                     "message": tr("The turn was {status}.").format(status=turn["status"])
                 }
                 raise Failure(items.turn_fault(error, self._limits))
+
+    async def _keep_denials(self, denials: list[str]) -> None:
+        await hidden.add(self._job, denials)
+        if self._sandbox:
+            self._sandbox.runner.deny += denials
+        elif self._own and denials:
+            self._own = await asyncio.to_thread(OwnSandbox, self._job, self._host)
 
     async def _offer_skills(self) -> None:
         """The model opens a skill with a command, and the user's are outside the workspace."""

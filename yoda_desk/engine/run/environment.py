@@ -15,6 +15,7 @@ from yoda_desk.domain.tasks.task import Task
 from yoda_desk.engine.context import Context
 from yoda_desk.engine.run import past
 from yoda_desk.system import credential_files
+from yoda_desk.system.checkouts import global_configs
 from yoda_desk.system.environment import login_environment
 from yoda_desk.system.files import delete
 from yoda_desk.system.paths import HOME_VARIABLE
@@ -33,7 +34,7 @@ async def task_environment(env: Mapping[str, str]) -> dict[str, str]:
 
 async def credentials_around(task: Task, workdir: str, env: Mapping[str, str]) -> dict[str, str]:
     """Those that a run has without asking: in its variables, its folder and its agent's settings."""
-    files = credential_files.of_folder(Path(workdir)) if workdir else []
+    files = global_configs(env) + (credential_files.of_folder(Path(workdir)) if workdir else [])
     files += credential_files.of_agents(env) if task.uses_model else []
     return await asyncio.to_thread(credential_files.read, files) | credentials_in(env)
 

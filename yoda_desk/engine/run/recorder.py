@@ -155,7 +155,7 @@ class Recorder:
                 del self._traces[name]
         return taken
 
-    def call_denied(self, call_id: str, offer: Offer, why: str, by_person: bool = False) -> None:
+    def call_denied(self, call_id: str, offer: Offer, why: str, expected: bool = False) -> None:
         if call_id not in self._calls:
             return
         call, _ = self._calls.pop(call_id)
@@ -164,7 +164,7 @@ class Recorder:
             name: value[:_MAX_STORED_TEXT] if isinstance(value, str) else value
             for name, value in self._masked(call).input.items()
         }
-        expected = by_person or self._is_foreseen(call)
+        expected = expected or self._is_foreseen(call)
         denials = self._facts.denials
         offer = self._safe(offer)
         offers, parts = (*offer.rules, *offer.others), len(offer.rules)
@@ -189,13 +189,13 @@ class Recorder:
         choice, added = decision
         if choice in ("deny_once", "deny_always"):
             self._deny += added
-            return self._refuse(call_id, offer, tr_later("The user denied this call."), by_person=True)
+            return self._refuse(call_id, offer, tr_later("The user denied this call."), expected=True)
         self.allow += added
         return Answer(True, rules=added)
 
-    def _refuse(self, call_id: str, offer: Offer, why: str, by_person: bool = False) -> Answer:
+    def _refuse(self, call_id: str, offer: Offer, why: str, expected: bool = False) -> Answer:
         """The agent is told in English."""
-        self.call_denied(call_id, offer, tr(why), by_person)
+        self.call_denied(call_id, offer, tr(why), expected)
         return Answer(False, why)
 
     def _masked(self, call: Call) -> Call:

@@ -60,8 +60,8 @@ def find_layout(
     trees = [place.root, *also]
     tools = [path for path in map(str, _tools(home, env)) if not _holds(path, place.home)]
     named = [*SYSTEM.split(), *tools, *_git_data(place), *readable, *also]
-    named += _outside(place, _matches(task.allow, "Read", place, ()))
-    writable = _matches(task.allow, "Edit", place, ())
+    named += _outside(place, named_paths(task.allow, "Read", place, ()))
+    writable = named_paths(task.allow, "Edit", place, ())
     writable = [path for path in writable if os.path.realpath(path) == path or _outside(place, [path])]
     writable += filter(None, [env.get("YODA_TRACE")])
     private: list[str | Path] = [*_system_secrets(), *(home / name for name in _HOME_SECRETS.split())]
@@ -73,8 +73,8 @@ def find_layout(
         readable=_real(named),
         writable=_real(writable),
         private=_real(private),
-        protected=_real([*_obeyed(place), *_git_data(place), *_matches(deny, "Edit", place, trees)]),
-        denied=_real(_matches(deny, "Read", place, trees)),
+        protected=_real([*_obeyed(place), *_git_data(place), *named_paths(deny, "Edit", place, trees)]),
+        denied=_real(named_paths(deny, "Read", place, trees)),
     )
     return layout, links_to([*named, *writable, place.root, place.scratch, place.home])
 
@@ -169,7 +169,7 @@ def _obeyed(place: Place) -> Iterator[Path]:
         )
 
 
-def _matches(rules: Iterable[str], family: str, place: Place, trees: Sequence[str]) -> list[str]:
+def named_paths(rules: Iterable[str], family: str, place: Place, trees: Sequence[str]) -> list[str]:
     """The paths that these rules name. A pattern with a wildcard is looked for in `trees` only."""
     found, patterns = [], []
     for tool, content in (rule_syntax.split(rule_syntax.fill(rule, place)) for rule in rules):
@@ -181,7 +181,10 @@ def _matches(rules: Iterable[str], family: str, place: Place, trees: Sequence[st
                 found.append(re.sub(r"\\(.)", r"\1", pattern))
     # The last name alone rules out nearly every file, and is much quicker to try.
     names = {"*" if "\\" in (name := pattern.rpartition("/")[2]) else name for pattern in patterns}
-    for parent, folders, files in (step for tree in trees if patterns for step in os.walk(tree)):
+    for walked, folders, files in (
+        step for tree in trees if patterns for step in os.walk(rule_syntax.native(tree))
+    ):
+        parent = rule_syntax.posix(walked)
         for name in [one for one in (*folders, *files) if any(fnmatchcase(one, last) for last in names)]:
             if any(rule_syntax.path_matches(pattern, f"{parent}/{name}") for pattern in patterns):
                 found.append(f"{parent}/{name}")

@@ -2,9 +2,9 @@
 
 from pathlib import Path
 
-from yoda_desk.system.git import stand_in
 from yoda_desk.system.git.command import Env, GitError, in_thread
-from yoda_desk.system.git.push_guard import push_guard
+from yoda_desk.system.git.guards import stand_in
+from yoda_desk.system.git.guards.push_guard import push_guard
 from yoda_desk.system.git.repository import Repository
 
 

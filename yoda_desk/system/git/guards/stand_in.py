@@ -1,8 +1,8 @@
 """Keeping a run's git from the user's config, hooks and stash. It stops accidents, not attacks.
 
 A script named git comes first on the run's PATH. In the user's repository it points GIT_COMMON_DIR at a
-folder that links to everything but has copies of the config and the hooks. A clone of the run's own would be
-tighter, but agents find the user's rules, trust and MCP servers for a project through the worktree's link.
+folder that links to everything but has copies of the config, hooks and `info`. A clone of the run's own would
+be tighter, but agents find the user's rules, trust and MCP servers for a project through the worktree's link.
 """
 
 import os
@@ -14,11 +14,11 @@ from contextlib import suppress
 from importlib.resources import files
 from pathlib import Path
 
+from yoda_desk.system.checkouts import global_configs
 from yoda_desk.system.git import folders
 from yoda_desk.system.git.command import STAND_IN, Env, config_quoted, unguarded
-from yoda_desk.system.paths import user_home
 
-_COPIED = {"config", "hooks"}
+_COPIED = {"config", "hooks", "info"}
 #: Git may create these during the run, and writes them through a link.
 _ALWAYS_LINKED = {"packed-refs", "shallow", "index"}
 #: Each match is one section, from its header up to the next.
@@ -33,7 +33,7 @@ def install(common_dir: Path, folder: Path, env: Env) -> dict[str, str]:
     if sys.platform == "win32" or not real:
         return {}
     _mirror(common_dir, folder / "common")
-    _write(folder / "global", "\n".join(map(_movable, _global_configs(env))))
+    _write(folder / "global", "\n".join(map(_movable, global_configs(env))))
     _write(folder / "stashes", "")
     known = {
         "real": real,
@@ -57,6 +57,8 @@ def _mirror(common_dir: Path, mirror: Path) -> None:
     for name in ({path.name for path in common_dir.iterdir()} | _ALWAYS_LINKED) - _COPIED:
         if not name.endswith(".lock"):
             (mirror / name).symlink_to(common_dir / name)
+    with suppress(FileNotFoundError, shutil.Error):
+        shutil.copytree(common_dir / "info", mirror / "info")
     # Large files must outlast the run, and upkeep that outlasted it would lose this folder under its feet.
     first = f"[lfs]\nstorage = {config_quoted(str(common_dir / 'lfs'))}\n"
     last = "\n[gc]\nauto = 0\n[maintenance]\nauto = false\n"
@@ -66,13 +68,6 @@ def _mirror(common_dir: Path, mirror: Path) -> None:
             (mirror / "hooks" / hook.name).symlink_to(hook)
         elif hook.suffix != ".sample":
             shutil.copy(hook, mirror / "hooks")
-
-
-def _global_configs(env: Env) -> list[Path]:
-    if named := env.get("GIT_CONFIG_GLOBAL"):
-        return [Path(named)]
-    home = user_home(env)
-    return [Path(env.get("XDG_CONFIG_HOME") or home / ".config", "git", "config"), home / ".gitconfig"]
 
 
 def _movable(config: Path) -> str:
