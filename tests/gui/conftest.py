@@ -6,6 +6,7 @@ import os
 
 import pytest
 import qasync
+import shiboken6
 from PySide6.QtCore import QEvent
 from PySide6.QtGui import QDesktopServices
 
@@ -50,6 +51,9 @@ def qt_loop(qapp):
     asyncio.events._set_running_loop(None)
     loop._QEventLoop__is_running = False  # qasync's own `stop` would quit the application
     loop.close()
+    # WORKAROUND: qasync 0.28 leaves its Qt timers running. Qt crashes if Python then collects them in
+    # one of a later test's threads.
+    shiboken6.delete(loop._timer)
 
 
 @pytest.fixture

@@ -3,7 +3,7 @@
 from typing import Any
 
 from PySide6.QtCore import QAbstractTableModel, QModelIndex, Qt, Signal
-from PySide6.QtWidgets import QHeaderView, QTreeView
+from PySide6.QtWidgets import QHeaderView, QTreeView, QWidget
 
 from yoda_desk.domain.language import tr
 from yoda_desk.domain.review.patch import File, role_name
@@ -18,8 +18,8 @@ _INKS = ("text", "warning", "accent", "danger")
 
 
 class _Model(QAbstractTableModel):
-    def __init__(self) -> None:
-        super().__init__()
+    def __init__(self, view: QWidget) -> None:
+        super().__init__(view)
         self.files: list[File] = []
         self.left_out: set[str] = set()
         self.can_choose = False
@@ -58,7 +58,7 @@ class FileList(QTreeView):
 
     def __init__(self) -> None:
         super().__init__()
-        self._model = _Model()
+        self._model = _Model(self)
         self.setModel(self._model)
         self.setAccessibleName(tr("Changed files"))
         self.setHeaderHidden(True)

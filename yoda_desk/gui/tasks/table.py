@@ -41,8 +41,8 @@ _ROOT = QModelIndex()
 
 
 class HealthModel(QAbstractTableModel):
-    def __init__(self, session: Session) -> None:
-        super().__init__()
+    def __init__(self, session: Session, table: QTableView) -> None:
+        super().__init__(table)
         self._session = session
         self.rows: Sequence[Health] = ()
         self.worth: dict[str, Worth] = {}
@@ -180,7 +180,7 @@ class HealthTable(QTableView):
 
     def __init__(self, session: Session) -> None:
         super().__init__()
-        self.health = HealthModel(session)
+        self.health = HealthModel(session, self)
         self.setModel(self.health)
         self.setItemDelegate(_Painter(self.health, self))
         self.setAccessibleName(tr("Tasks"))
