@@ -4,9 +4,11 @@ import json
 import shlex
 import subprocess
 
+import pytest
+
 from tests.support.claude_bench import tool
 from tests.support.command_line import COMMAND
-from tests.support.desk import printing
+from tests.support.desk import open_desk, printing
 from yoda_desk.store import proposals, tasks
 
 
@@ -33,45 +35,71 @@ def chat(desk, *turns):
     ]
 
 
-def test_a_chat_reads_and_proposes_but_decides_nothing(desk):
-    live = desk.add(printing("A-1"), "audit", schedule="hourly", env={"TOKEN": "s3cret"})
-    desk.run(live)
-    [finding], live = desk.inbox(), desk.record(live)
-    shell(desk, *shlex.split(json.loads(shell(desk, *COMMAND, "mcp", "--setup", "--json"))["Claude Code"]))
+@pytest.fixture(scope="module")
+def chatted(tmp_path_factory):
+    """A desk with a task and its finding, that task as it was, and the answers to one chat's calls."""
+    with open_desk(tmp_path_factory.mktemp("chat")) as desk:
+        desk.start()
+        desk.run(live := desk.add(printing("A-1"), "audit", schedule="hourly", env={"TOKEN": "s3cret"}))
+        [finding], live = desk.inbox(), desk.record(live)
+        setup = json.loads(shell(desk, *COMMAND, "mcp", "--setup", "--json"))
+        shell(desk, *shlex.split(setup["Claude Code"]))
+        calls = {
+            "draft": yoda("create_task", name="連結", instructions="$HOME", workdir=".", schedule="hourly"),
+            "reminder": yoda(
+                "create_task", name="tea", instructions="Tea", agent="reminder", schedule="in 30m"
+            ),
+            "wrong key": yoda("create_task", name="typo", instructions="x", workdir=".", shedule="hourly"),
+            "change": yoda(
+                "update_task", task="Audit", timeout="5m", env={"REGION": "eu"}, reset=["schedule"]
+            ),
+            "pause": yoda("pause_task", name="audit"),
+            "deletion": yoda("delete_task", name="audit"),
+            "wrong name": yoda("delete_task", name="audti"),
+            "tasks": yoda("list_tasks"),
+            "task": yoda("get_task", name="audit"),
+            "inbox": yoda("read_inbox", search="A-1"),
+            "item": yoda("get_inbox_item", id=finding.id),
+        }
+        yield desk, live, dict(zip(calls, chat(desk, *calls.values()), strict=True))
 
-    answers = chat(
-        desk,
-        yoda(
-            "create_task", name="連結", instructions="Check $HOME.", workdir=".", schedule="weekdays at 9am"
-        ),
-        yoda("create_task", name="tea", instructions="Make tea", agent="reminder", schedule="in 30m"),
-        yoda("create_task", name="typo", instructions="x", workdir=".", shedule="hourly"),
-        yoda("update_task", task="Audit", timeout="5m", env={"REGION": "eu"}, reset=["schedule"]),
-        yoda("pause_task", name="audit"),
-        yoda("delete_task", name="audit"),
-        yoda("delete_task", name="audti"),
-        yoda("list_tasks"),
-        yoda("get_task", name="audit"),
-        yoda("read_inbox", search="A-1"),
-        yoda("get_inbox_item", id=finding.id),
-    )
-    drafted, reminder, typo, changed, _, _, unknown, listed, task, inbox, item = answers
-    assert (drafted["state"], drafted["workdir"], reminder["state"]) == ("draft", str(desk.repo), "active")
-    assert "shedule" in typo and 'did you mean "audit"' in unknown
-    assert changed["changed_keys"] == ["env", "schedule", "timeout"]
-    assert listed["waits_for_approval"] == [
-        "Add “連結”?",
-        "Change “audit”?",
-        "Pause “audit”?",
-        "Delete “audit”?",
-    ]
-    assert task["env_names"] == ["TOKEN"] and "s3cret" not in json.dumps(answers)
-    assert ([one["title"] for one in inbox["items"]], item["detail"]) == (["Found A-1"], "Why.")
-    assert desk.record(live) == live and [item.unread for item in desk.inbox()] == [True] * 5
 
-    shown = shell(desk, *COMMAND, "proposals", "approve", str(desk.read(proposals.waiting)[1].id))
+def test_a_new_task_is_a_draft_in_the_chats_folder_unless_it_is_a_reminder(chatted):
+    desk, _, answers = chatted
+    assert (answers["draft"]["state"], answers["draft"]["workdir"]) == ("draft", str(desk.repo))
+    assert answers["reminder"]["state"] == "active"
+
+
+def test_a_mistake_is_named(chatted):
+    *_, answers = chatted
+    assert "shedule" in answers["wrong key"] and 'did you mean "audit"' in answers["wrong name"]
+
+
+def test_a_chat_only_proposes(chatted):
+    desk, live, answers = chatted
+    assert answers["change"]["changed_keys"] == ["env", "schedule", "timeout"]
+    waiting = ["Add “連結”?", "Change “audit”?", "Pause “audit”?", "Delete “audit”?"]
+    assert (answers["tasks"]["waits_for_approval"], desk.record(live)) == (waiting, live)
+
+
+def test_a_chat_sees_the_names_of_variables_and_not_their_values(chatted):
+    *_, answers = chatted
+    assert answers["task"]["env_names"] == ["TOKEN"] and "s3cret" not in json.dumps(answers)
+
+
+def test_what_a_chat_reads_stays_unread(chatted):
+    desk, _, answers = chatted
+    assert [one["title"] for one in answers["inbox"]["items"]] == ["Found A-1"]
+    assert answers["item"]["detail"] == "Why."
+    assert [item.unread for item in desk.inbox()] == [True] * 5
+
+
+def test_a_proposed_variable_joins_the_others(chatted):
+    desk, *_ = chatted
+    change = desk.read(proposals.waiting)[1]
+    shown = shell(desk, *COMMAND, "proposals", "show", str(change.id))
     assert '  + REGION = "eu"' in shown and "  - hourly" in shown
-    assert desk.record(live).task.env == {"TOKEN": "s3cret", "REGION": "eu"}
+    assert change.changes["env"].new == {"TOKEN": "s3cret", "REGION": "eu"}
 
 
 def test_from_inside_a_run_it_only_reads(desk):

@@ -257,6 +257,7 @@ def test_without_a_worktree_no_command_writes_to_the_folder(agent):
     assert agent.ends(run) == ["ok", "denied"] and not (agent.desk.repo / "new").exists()
 
 
+@only("claude")  # agents/test_tools_and_input.py has such a command for each
 def test_a_denied_command_is_expected_whatever_stands_beside_it(agent):
     run = play(agent, "sh check.sh", "python3 -V && rm README.md", deny=["Bash(rm *)"])
     assert agent.ends(run) == ["ok", "denied"]

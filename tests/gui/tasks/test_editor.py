@@ -38,25 +38,9 @@ def test_a_task_is_made_from_the_fields_up_front(stopped_desk, window, editor, h
     page = editor()
     fields = page.form.fields
 
-    hands.click(page, "Save")
-    hands.sees(fields["name"], "Name: is required")
-    assert box(page, "name").hasFocus()
-
     hands.type(box(page, "name"), "通知 <i>audit</i>")
-    QApplication.clipboard().setText("x" * 300_000)
-    box(page, "instructions").paste()
-    QApplication.clipboard().clear()
-    hands.sees(fields["instructions"], "256 KB")
     hands.type(box(page, "instructions"), TEXT)
-    hands.type(box(page, "schedule"), "0 0 31 2 *")
-    until(fields["schedule"].problem.isVisible)
-    schedule = fields["schedule"].input
-    hands.choose(schedule.preset, "Weekly")
-    hands.choose(schedule.weekday, "Thursday")
-    schedule.clock.setTime(QTime(18, 30))
-    assert schedule.value() == "every thursday at 18:30"
     hands.type(box(page, "schedule"), "Hourly")
-    assert schedule.preset.currentText() == "Hourly"
 
     hands.click(page, "Choose…")
     hands.give_path(window, app)
@@ -89,7 +73,32 @@ def test_a_task_is_made_from_the_fields_up_front(stopped_desk, window, editor, h
     assert session.errors == []
 
 
-def test_every_key_has_a_field_that_keeps_its_value(desk, window, editor, hands, until, session):
+def test_each_problem_shows_at_its_field_and_save_goes_to_the_first(editor, hands, until):
+    page = editor()
+    fields = page.form.fields
+    hands.click(page, "Save")
+    hands.sees(fields["name"], "Name: is required")
+    assert box(page, "name").hasFocus()
+    QApplication.clipboard().setText("x" * 300_000)
+    box(page, "instructions").paste()
+    QApplication.clipboard().clear()
+    hands.sees(fields["instructions"], "256 KB")
+    hands.type(box(page, "schedule"), "0 0 31 2 *")
+    until(fields["schedule"].problem.isVisible)
+
+
+def test_the_schedules_presets_and_its_words_follow_each_other(editor, hands):
+    page = editor()
+    schedule = page.form.fields["schedule"].input
+    hands.choose(schedule.preset, "Weekly")
+    hands.choose(schedule.weekday, "Thursday")
+    schedule.clock.setTime(QTime(18, 30))
+    assert schedule.value() == "every thursday at 18:30"
+    hands.type(box(page, "schedule"), "Hourly")
+    assert schedule.preset.currentText() == "Hourly"
+
+
+def test_every_key_has_a_field_that_keeps_its_value(desk, window, hands, until, session):
     keys = {
         "description": "說明",
         "base": "main",
@@ -138,7 +147,15 @@ def test_every_key_has_a_field_that_keeps_its_value(desk, window, editor, hands,
     page = window.page("editor")
     until(lambda: page.isVisible() and page.form.values()["name"] == "whole 2")
     assert page.form.fields.keys() == set(Task.__struct_fields__)
+    hands.click(page, "Save")
+    until(lambda: window.page_name == "tasks")
+    copy = stored(desk, "whole 2").task
+    different = [key for key in Task.__struct_fields__ if getattr(copy, key) != getattr(record.task, key)]
+    assert different == ["name"]
 
+
+def test_a_problem_opens_its_fold_and_leaves_what_was_typed(desk, editor, hands, until):
+    page = editor((record := desk.add()).id)
     hands.click(page, "Limits")
     hands.type(box(page, "timeout"), "5")
     hands.type(box(page, "retries"), "many")
@@ -150,19 +167,21 @@ def test_every_key_has_a_field_that_keeps_its_value(desk, window, editor, hands,
     hands.type(box(page, "timeout"), "90s")
     hands.type(box(page, "retries"), " ２ ")
     hands.click(page, "Save")
-    until(lambda: window.page_name == "tasks")
-    copy = stored(desk, "whole 2").task
-    different = [key for key in Task.__struct_fields__ if getattr(copy, key) != getattr(record.task, key)]
-    assert different == ["name"]
+    until(lambda: desk.record(record).task.retries == 2)
 
-    page = editor(record.id)
+
+def test_a_schedules_note_gives_way_to_its_problem(desk, editor, hands, until):
+    page = editor(desk.add(schedule="hourly").id)
     hands.type(box(page, "schedule"), "")
-    page.form.put({"paused": False})
     hands.sees(page.form.fields["schedule"], "only when you press Run now")
     hands.type(box(page, "schedule"), "monday at 9")
     hands.click(page, "Save")
     until(page.form.fields["schedule"].problem.isVisible)
     assert page.form.fields["schedule"].note.isHidden()
+
+
+def test_only_the_github_keys_that_fit_the_event_are_on_offer(desk, editor, hands):
+    page = editor(desk.add().id)
 
     def on_offer():
         keys = ("github_author", "github_forks", "pull_request", "schedule")
@@ -186,19 +205,19 @@ def test_github_events_replace_only_the_schedule_that_nobody_chose(editor, hands
     assert page.form.values()["schedule"] == "daily at 9am"
 
 
-def test_unsaved_text_survives_and_nothing_else_changes(desk, window, editor, hands, until, session, qtbot):
-    record = desk.add(worktree=False, allow=["Bash(ls)"])
-    page = editor(record.id)
-    hands.type(box(page, "instructions"), TEXT)
-    page = editor()
-    hands.type(box(page, "name"), "half done")
+def restarted(window, session, qtbot):
+    """A new editor, as after a restart."""
     window.close()
-    desk.change(record, timeout="1h")
-    desk.add_rules(record.id, ["Bash(pwd)"])
-
-    page = EditorPage(session)  # as after a restart
-    qtbot.addWidget(page)
+    qtbot.addWidget(page := EditorPage(session))
     page.show()
+    return page
+
+
+def test_a_new_tasks_unsaved_text_survives_until_it_is_discarded(
+    window, editor, hands, until, session, qtbot
+):
+    hands.type(box(editor(), "name"), "half done")
+    page = restarted(window, session, qtbot)
     page.open(None)
     hands.sees(page, "These are your unsaved changes.")
     assert page.form.values()["name"] == "half done"
@@ -210,6 +229,16 @@ def test_unsaved_text_survives_and_nothing_else_changes(desk, window, editor, ha
     hands.answer(page, "Discard")
     until(lambda: page.form.values()["name"] is None)
 
+
+def test_saving_unsaved_text_undoes_nothing_that_changed_meanwhile(
+    desk, window, editor, hands, until, session, qtbot
+):
+    record = desk.add(worktree=False, allow=["Bash(ls)"])
+    hands.type(box(editor(record.id), "instructions"), TEXT)
+    editor()
+    desk.change(record, timeout="1h")
+    desk.add_rules(record.id, ["Bash(pwd)"])
+    page = restarted(window, session, qtbot)
     page.open(record.id)
     until(lambda: page.form.values()["instructions"] == TEXT)
     desk.add_rules(record.id, ["Bash(id)"])

@@ -23,50 +23,69 @@ def click_row(qtbot, table, row, x):
     qtbot.mouseClick(table.viewport(), Qt.LeftButton, pos=QPoint(x, table.rowViewportPosition(row) + 20))
 
 
-def test_the_table_shows_health_and_changes_many_tasks(
-    desk, window, session, hands, until, qtbot, qtmodeltester
-):
+@pytest.fixture
+def overview(window, session):
     session.show_tasks()
-    page = window.page("tasks").overview
-    table = page.table
-    hands.sees(page, "No tasks yet")
+    yield window.page("tasks").overview
+    assert session.errors == []
+
+
+def test_the_table_shows_each_tasks_health(desk, overview, hands, until, qtmodeltester):
+    table = overview.table
+    hands.sees(overview, "No tasks yet")
     broken = desk.add("exit 3", "broken", schedule="hourly", pause_after_failures=1, worktree=False)
     desk.come_due(broken)
     desk.come_due(broken)
-    models = [desk.add_claude(name=name) for name in ("one", "通知對帳")]
-    until(lambda: cells(table, NEXT) == ["Paused by failures", "When you run it", "When you run it"])
+    desk.add(name="idle")
+    until(lambda: cells(table, NEXT) == ["Paused by failures", "When you run it"])
     until(lambda: cells(table, STRIP)[0] == "skipped: 1, could not check: 1")
     assert (cells(table, WHEN)[0], cells(table, RAN)[0]) == ("Hourly", "Last run failed")
     qtmodeltester.check(table.health)
 
+
+def test_the_ticked_tasks_are_changed_together(desk, window, overview, hands, until, qtbot):
+    table = overview.table
+    _, *ticked = (desk.add_claude(name=name) for name in "abc")
+    until(lambda: cells(table, NAME) == ["a", "b", "c"])
+
     def both(key):
-        return {getattr(desk.record(record).task, key) for record in models}
+        return {getattr(desk.record(record).task, key) for record in ticked}
 
     for row in (1, 2):
         click_row(qtbot, table, row, 14)
-    hands.click(page, "Pause")
-    until(lambda: cells(table, NEXT)[1:] == ["Paused", "Paused"])
-    hands.pick(page, "More", "Change the model…")
+    hands.click(overview, "Pause")
+    until(lambda: cells(table, NEXT) == ["When you run it", "Paused", "Paused"])
+    hands.pick(overview, "More", "Change the model…")
     hands.dialog(window).focusWidget().setEditText("opus")
     hands.answer(window, "Change")
     until(lambda: both("model") == {"opus"})
-    hands.pick(page, "More", "Permissions", "Full access")
+    hands.pick(overview, "More", "Permissions", "Full access")
     hands.answer(window, "Allow")
     until(lambda: "Full access" in cells(table, NAME, Qt.AccessibleTextRole)[1])
     assert both("permission_mode") == {"full"}
 
-    hands.type(page.filter, "對帳")
+
+def test_a_task_is_found_by_the_filter_or_the_keys_and_deleted(desk, window, overview, hands, until, qtbot):
+    table = overview.table
+    desk.run(desk.add(name="old", worktree=False))
+    desk.add(name="通知對帳")
+    until(lambda: len(cells(table, NAME)) == 2)
+    hands.type(overview.filter, "對帳")
     assert cells(table, NAME) == ["通知對帳"]
-    page.filter.clear()
+    overview.filter.clear()
     table.selectRow(1)
     qtbot.keyClick(table, "k")
-    hands.pick(page, "More", "Delete…")
-    assert "Delete “broken”?\nThis deletes 2 runs" in hands.answer(window, "Delete")
-    until(lambda: cells(table, NAME) == ["one", "通知對帳"])
-    hands.click(page, "Pause all")
-    hands.click(page, "Resume all")
+    hands.pick(overview, "More", "Delete…")
+    assert "Delete “old”?\nThis deletes 1 run" in hands.answer(window, "Delete")
+    until(lambda: cells(table, NAME) == ["通知對帳"])
+
+
+def test_all_tasks_are_paused_and_resumed(desk, session, overview, hands, until):
+    desk.add()
+    hands.click(overview, "Pause all")
+    until(lambda: session.status.all_paused)
+    hands.click(overview, "Resume all")
     until(lambda: not session.status.all_paused)
-    assert session.errors == []
 
 
 @pytest.mark.parametrize("agents", [["claude"]])
@@ -82,9 +101,11 @@ def test_in_a_low_window_the_rows_come_before_the_chart(desk, window, session, h
     hands.sees(page, "in 30 days")
 
 
-def test_a_task_s_page_has_its_history_rules_folders_and_queue(desk, window, session, hands, until, qtbot):
+def test_a_tasks_page_shows_the_folder_that_kept_failing_and_its_name_as_text(
+    desk, window, session, hands, until, qtbot
+):
     other = make_repo(desk.folder / "other", {"broken": ""})
-    keys = {"worktree": False, "pause_after_failures": 1, "allow": ["Bash(ls)"], "description": MARKUP}
+    keys = {"worktree": False, "pause_after_failures": 1, "description": MARKUP}
     record = desk.add("test ! -e broken", MARKUP, workdir=[str(desk.repo), str(other)], **keys)
     desk.run(record)
     desk.settle()
@@ -107,6 +128,11 @@ def test_a_task_s_page_has_its_history_rules_folders_and_queue(desk, window, ses
     hands.click(page, "Resume")
     until(lambda: not desk.record(record).braked_folders)
 
+
+def test_a_rule_is_revoked_and_that_is_undone(desk, window, session, hands, until):
+    session.show_task((record := desk.add(allow=["Bash(ls)"])).id)
+    page = window.page("tasks").detail
+    until(lambda: page.record)
     User(page, until).open_tab("Rules")
     hands.click(page, "Revoke")
     hands.sees(page, "No rules yet.")
@@ -114,11 +140,15 @@ def test_a_task_s_page_has_its_history_rules_folders_and_queue(desk, window, ses
     hands.click(window.toast, "Undo")
     until(lambda: desk.record(record).task.allow == ("Bash(ls)",))
 
+
+def test_a_queue_item_is_done_again_after_a_warning(desk, window, session, hands, until):
     done = desk.folder / "done"
     queue = desk.add(f'cat "$YODA_INPUT" >> {done}', "queue", each="echo 文章", worktree=False)
     desk.run(queue)
     desk.settle()
     session.show_task(queue.id)
+    page = window.page("tasks").detail
+    until(lambda: page.record)
     User(page, until).open_tab("Queue")
     until(lambda: [row.title for row in page.queue.list.rows] == ["文章"])
     page.queue.list.selectAll()
@@ -128,7 +158,7 @@ def test_a_task_s_page_has_its_history_rules_folders_and_queue(desk, window, ses
     assert session.errors == []
 
 
-def test_a_task_goes_to_a_file_and_comes_back(desk, window, session, hands, until):
+def test_a_task_is_exported_and_run_with_an_input(desk, window, session, hands, until):
     record = desk.add('cat "$YODA_INPUT"', "echo", worktree=False)
     session.show_task(record.id)
     page, file = window.page("tasks").detail, desk.folder / "匯出.toml"
@@ -142,6 +172,11 @@ def test_a_task_goes_to_a_file_and_comes_back(desk, window, session, hands, unti
     hands.type(hands.dialog(window).focusWidget(), "$(date) 你好")
     hands.answer(window, "Run now")
     until(lambda: any("$(date) 你好" in item.detail for item in desk.inbox()))
+
+
+def test_a_file_replaces_a_task_only_if_it_is_valid_and_after_asking(desk, window, session, hands, until):
+    record = desk.add(name="echo")
+    page, file = window.page("tasks").detail, desk.folder / "匯出.toml"
 
     def add(text):
         file.write_text(f'workdir = "repo"\nmodel = "sonnet"\n{text}')
@@ -157,7 +192,7 @@ def test_a_task_goes_to_a_file_and_comes_back(desk, window, session, hands, unti
     until(lambda: page.isVisible() and page.risk.isVisible())
     [now] = desk.read(tasks.every)
     assert (now.id, now.task.instructions) == (record.id, "New.")
-    assert entry(hands.button(page, "More").menu(), "Change the model…")
+    until(lambda: entry(hands.button(page, "More").menu(), "Change the model…"))
 
 
 def test_an_imported_draft_gets_its_folder_and_is_approved(desk, window, session, hands, until):

@@ -50,11 +50,10 @@ def notifier(session, monkeypatch, until):
     until(lambda: not session._tasks)
 
 
-def test_only_news_is_notified_in_batches_and_a_click_opens_it(
-    desk, window, session, screen, notifier, until
+def test_a_notification_shows_its_text_as_text_and_a_click_opens_the_item(
+    desk, window, screen, notifier, until
 ):
-    record = desk.add(printing(finding("a", title=MARKUP)), "<i>audit</i>", worktree=False)
-    desk.run(record)
+    desk.run(desk.add(printing(finding("a", title=MARKUP)), "<i>audit</i>", worktree=False))
     window.close()
     notifier.end_wait()
     until(screen.notifications_on_screen)
@@ -63,16 +62,24 @@ def test_only_news_is_notified_in_batches_and_a_click_opens_it(
     assert html.unescape(body) == f"<i>audit</i>: {MARKUP}"
     until(lambda: window.isVisible() and not desk.inbox()[0].unread)
 
-    desk.run(record)
+
+@pytest.mark.parametrize(("key", "wanted"), [("a", True), ("b", False)], ids=["a repeat", "turned off"])
+def test_only_news_is_notified_and_only_if_that_is_wanted(desk, screen, notifier, until, key, wanted):
+    desk.run(record := desk.add(printing("a"), worktree=False))
+    notifier.end_wait()
+    until(screen.notifications_on_screen)
+    screen.click_notification()
+    desk.update_settings({"notifications": wanted})
+    desk.run(desk.change(record, instructions=printing(key)))
     desk.run(desk.add(name="silent", worktree=False))
     notifier.end_wait()
     assert not notifier.timer.isActive() and not screen.notifications_on_screen()
 
+
+def test_the_news_of_the_quiet_hours_is_one_notification_at_their_end(desk, session, screen, notifier, until):
     hour = datetime.fromtimestamp(desk.now()).astimezone().hour
     desk.update_settings({"quiet_hours": f"{hour}:00-{(hour + 2) % 24}:00"})
-    desk.run(
-        desk.change(record, instructions=printing(finding("b", "critical", title="\x1b[31mred"), *"cdef"))
-    )
+    desk.run(desk.add(printing(finding("b", "critical", title="\x1b[31mred"), *"cdef"), worktree=False))
     desk.run(desk.add("exit 1", "broken", worktree=False))
     for _ in range(3):
         notifier.end_wait()
@@ -85,11 +92,6 @@ def test_only_news_is_notified_in_batches_and_a_click_opens_it(
     assert title == "6 new items, 1 failure"
     assert "red" in body.split("\n")[1] and "\x1b" not in body
     assert body.startswith("broken") and body.endswith("and 2 more")
-
-    desk.update_settings({"notifications": False})
-    desk.run(desk.change(record, instructions=printing("g")))
-    notifier.end_wait()
-    assert not notifier.timer.isActive() and not screen.notifications_on_screen()
     assert session.errors == []
 
 
