@@ -23,7 +23,9 @@ Spelling = Callable[[str], str]
 Differs = Callable[[Finding, Item], bool]
 
 _MOST_HINTS = 3
-#: An advisory's or an order's number names one thing. A path, a topic or a date may have many problems.
+#: A file may have many problems. Any other key is taken to name one, in whatever words.
+_FILE = re.compile(r"[\w./-]+\.[A-Za-z]\w{0,4}(:\d+)?")
+#: An advisory's or an order's number names one thing, whichever functions its title speaks of.
 _NUMBERED = re.compile(r"(?i)ghsa-|(?<![\d:])\d{4}(?!-\d\d-)")
 _CODE_NAME = re.compile(r"\b\w+(?=\()|\b\w*[a-z][_A-Z]\w+", re.ASCII)
 _FILLERS = """the and for with that this from are was were has have had not but its can could should would
@@ -144,7 +146,7 @@ def is_another_problem(found: Finding, item: Item) -> bool:
                 return True
         return False
 
-    return not (shares(_stems, 0.5) and shares(_code_names, 0.01))
+    return not shares(_code_names, 0.01) or bool(_FILE.fullmatch(found.key) and not shares(_stems, 0.5))
 
 
 @lru_cache(maxsize=1024)  # under one key, each finding is compared with each item
