@@ -46,13 +46,12 @@ def write(name, content):
     return tool("Write", file_path=f"{{cwd}}/{name}", content=content)
 
 
-def test_kept_comments_go_as_one_reply_and_what_changed_since_shows(hub, desk, session, user, until):
+def test_kept_comments_go_as_one_reply_and_what_changed_since_shows(hub, desk, user, until):
     turns = write("one.py", "a = 1\n"), write("two.py", "b = 2\n"), reporting(summary="Added two.")
     first = desk.run(desk.add_claude(*turns, permission_mode="edit", **hub.keys))
     comment(user, "+b = 2", "Name it better")
     comment(user, "+a = 1", "Explain it [[script:reply]]")
-    session.unsent["comments"].clear()  # as in a window that has just started
-    user.shown(Comments)[0].show_run(first.id)
+    user.shown(Comments)[0].show_run(first.id)  # from the disk, as in a window that has just started
     desk.script("reply", write("three.py", "c = 3\n"), reporting(summary="Done."))
     user.click("Send 2 comments")
     diff_with(user, "+c = 3")

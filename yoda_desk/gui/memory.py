@@ -35,6 +35,24 @@ def recall_at_start(home: Home, name: str) -> Any:
     return _read(_path(home, name))
 
 
+class Drafts(dict[Any, str]):
+    """Texts that were typed and not sent. They outlast the window. A key is a number, a text or a tuple."""
+
+    def __init__(self, home: Home, name: str) -> None:
+        self._home, self._name = home, name
+        stored = _worker().submit(_read, _path(home, name)).result() or ()
+        super().__init__((tuple(key) if isinstance(key, list) else key, text) for key, text in stored)
+
+    def keep(self, key: object, text: str | None) -> None:
+        """None forgets it."""
+        if text != self.get(key):
+            if text is None:
+                del self[key]
+            else:
+                self[key] = text
+            remember(self._home, self._name, list(self.items()) or None)
+
+
 def _path(home: Home, name: str) -> Path:
     return home.root / "window" / f"{name}.json"
 

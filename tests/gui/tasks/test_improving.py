@@ -4,6 +4,7 @@ from PySide6.QtWidgets import QPlainTextEdit
 
 from tests.support.desk import finding, printing
 from tests.support.window.screen import User
+from yoda_desk.gui.tasks.notes import NotesPanel
 from yoda_desk.store import tasks
 
 
@@ -35,6 +36,9 @@ def test_one_key_each_leads_from_an_item_to_its_notes_and_its_replay(desk, windo
     notes = window.page("tasks").detail.notes
     until(lambda: notes.text.value() == "Page 41")
     hands.type(notes.findChild(QPlainTextEdit), "<b>Page 7</b>")
+    reopened = NotesPanel(session)
+    reopened.show_folders(desk.read(tasks.folders, task.id))
+    assert reopened.text.value() == "<b>Page 7</b>"
     hands.click(notes, "Save notes")
     until(lambda: desk.read(tasks.folders, task.id)[0].notes == "<b>Page 7</b>")
     hands.click(notes, "Clear")

@@ -12,6 +12,7 @@ from yoda_desk.gui.kit.dialogs import confirm_mode
 from yoda_desk.gui.kit.layout import STRETCH, column, row
 from yoda_desk.gui.kit.session import Session
 from yoda_desk.gui.kit.widgets import Button, heading
+from yoda_desk.gui.memory import Drafts
 from yoda_desk.gui.runs.terminal import can_continue, continue_in_terminal
 from yoda_desk.gui.tasks.words import mode_names
 from yoda_desk.store.overview import AboutItem
@@ -34,8 +35,8 @@ class FollowUp(QWidget):
         super().__init__()
         self._session = session
         self._about: AboutItem | None = None
-        #: What was typed and not sent, by item.
-        self._drafts: dict[int, str] = session.unsent["replies"]
+        #: By item.
+        self._drafts = Drafts(session.desk.home, "replies")
         self.reply = _Reply()
         self.reply.setAccessibleName(tr("Reply to the agent"))
         self.reply.setPlaceholderText(tr("Reply to the agent, such as “fix it and run the tests”"))
@@ -74,7 +75,7 @@ class FollowUp(QWidget):
 
     def _on_typed(self) -> None:
         if self._about:
-            self._drafts[self._about.item.id] = self.reply.toPlainText()
+            self._drafts.keep(self._about.item.id, self.reply.toPlainText() or None)
         self._send.setEnabled(bool(self.reply.toPlainText().strip()))
 
     async def _on_send(self) -> None:
@@ -92,7 +93,7 @@ class FollowUp(QWidget):
             if self._about and self._about.item.id == about.item.id:
                 self.reply.clear()
                 self.keep.setChecked(False)
-            self._drafts.pop(about.item.id, None)
+            self._drafts.keep(about.item.id, None)
             self._session.toast(tr("Sent. The answer will show on this item."))
         finally:
             self._on_typed()

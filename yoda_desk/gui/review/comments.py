@@ -10,7 +10,7 @@ from yoda_desk.domain.review.comments import Comment
 from yoda_desk.gui.kit.layout import column, holder, row
 from yoda_desk.gui.kit.session import Session
 from yoda_desk.gui.kit.widgets import SMALL, Button, Line
-from yoda_desk.gui.memory import recall, remember
+from yoda_desk.gui.memory import Drafts
 from yoda_desk.gui.review.diff import DiffView
 
 #: A file, the number of a line, and whether that line was removed.
@@ -22,8 +22,7 @@ class Comments(QWidget):
         super().__init__()
         self._session, self._view = session, view
         self._run_id: int | None = None
-        #: What was typed and not sent, by run. It is also kept on disk, for the next window.
-        self._drafts: dict[int | None, dict[_Key, str]] = session.unsent["comments"]
+        self._draft = self._draft_of(None)
         self._editing: _Key | None = None
         self._places: dict[_Key, int | None] = {}
         self.box = QPlainTextEdit()
@@ -45,27 +44,15 @@ class Comments(QWidget):
         view.comment_wanted.connect(self._open)
         self.hide()
 
-    @property
-    def _draft(self) -> dict[_Key, str]:
-        return self._drafts.setdefault(self._run_id, {})
+    def _draft_of(self, run_id: int | None) -> Drafts:
+        return Drafts(self._session.desk.home, f"comments-{run_id}")
 
     def show_run(self, run_id: int | None) -> None:
         """Whenever the view has another diff. None is for changes that take no comments."""
         self._run_id, self._editing, self._places = run_id, None, {}
         self.setVisible(run_id is not None)
-        if run_id is not None and run_id not in self._drafts:
-            self._session.spawn(self._recall(run_id))
+        self._draft = self._draft_of(run_id)
         self._show()
-
-    async def _recall(self, run_id: int) -> None:
-        for path, line, removed, text in await recall(self._session.desk.home, _draft_name(run_id)) or ():
-            self._drafts[run_id].setdefault((path, line, removed), text)
-        if self._draft:
-            self._show()
-
-    def _keep(self, run_id: int) -> None:
-        kept = [(*key, text) for key, text in self._drafts[run_id].items()]
-        remember(self._session.desk.home, _draft_name(run_id), kept or None)
 
     def _open(self, place: int) -> None:
         lines = self._view.diff.lines
@@ -83,10 +70,7 @@ class Comments(QWidget):
 
     def _on_typed(self) -> None:
         if self._editing and self._run_id is not None:
-            self._draft.pop(self._editing, None)
-            if text := self.box.toPlainText().strip():
-                self._draft[self._editing] = text
-            self._keep(self._run_id)
+            self._draft.keep(self._editing, self.box.toPlainText().strip() or None)
             self._show_count()
 
     def _on_remove(self) -> None:
@@ -113,12 +97,13 @@ class Comments(QWidget):
         self._send.setVisible(bool(self._draft))
 
     def _on_send(self) -> None:
-        async def send(run_id: int, draft: dict[_Key, str]) -> None:
+        async def send(run_id: int, draft: Drafts) -> None:
             comments = [Comment(path, line, text, removed) for (path, line, removed), text in draft.items()]
             try:
                 await self._session.call(review.comment, self._session.desk, run_id, comments, attended=True)
-                draft.clear()
-                self._keep(run_id)
+                for key in list(draft):
+                    draft.keep(key, None)
+                self._draft = self._draft_of(self._run_id)  # it may have been read again meanwhile
                 self._session.toast(tr("Sent. The agent's new changes will show on the item."))
             finally:
                 self.setEnabled(True)
@@ -128,7 +113,3 @@ class Comments(QWidget):
             self._close()
             self.setEnabled(False)
             self._session.spawn(send(self._run_id, self._draft))
-
-
-def _draft_name(run_id: int) -> str:
-    return f"comments-{run_id}"

@@ -10,6 +10,7 @@ from yoda_desk.gui.kit.layout import STRETCH, column, row, scrolling
 from yoda_desk.gui.kit.session import Session
 from yoda_desk.gui.kit.widgets import Button, hint
 from yoda_desk.gui.kit.words import when
+from yoda_desk.gui.memory import Drafts
 
 
 class NotesPanel(QWidget):
@@ -18,7 +19,7 @@ class NotesPanel(QWidget):
         self._session = session
         self._folders: list[Folder] = []
         #: What was typed and not saved, by task and folder. No refresh or change of page takes it away.
-        self._typed: dict[tuple[str, str], str] = session.unsent["notes"]
+        self._typed = Drafts(session.desk.home, "notes")
         self._choice = Combo(tr("Folder"))
         self._choice.activated.connect(self._show)
         self.text = Prose(tr("No notes yet. A run can leave some, and so can you."), least=6, most=16)
@@ -58,7 +59,8 @@ class NotesPanel(QWidget):
 
     def _on_edited(self) -> None:
         folder = self._folder()
-        self._typed[folder.task_id, folder.workdir] = self.text.value() or ""
+        text = self.text.value() or ""
+        self._typed.keep((folder.task_id, folder.workdir), None if text == folder.notes else text)
         self._show()
 
     def _store(self, text: str) -> None:
@@ -69,7 +71,7 @@ class NotesPanel(QWidget):
 
         async def store() -> None:
             await session.call(put, text)
-            self._typed.pop((folder.task_id, folder.workdir), None)
+            self._typed.keep((folder.task_id, folder.workdir), None)
             session.changed.emit()
             session.toast(
                 tr("The notes are saved.") if text else tr("The notes are cleared."),
