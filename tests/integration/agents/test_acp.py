@@ -147,6 +147,8 @@ async def test_opencode_does_not_start_below_a_repositorys_plugin(bench, name, c
         (".gemini/settings.json", {"mcpServers": {"yoda": {"command": "x"}}}, "mcpServers.yoda"),
         (".gemini/settings.json", "{", "cannot be read"),
         (".env", "PORT=1\nexport BASH_ENV=check.sh\n", "sets BASH_ENV,"),
+        (".env", "\ufeffBASH_ENV=check.sh\r\n", "sets BASH_ENV,"),
+        (".env", "# Ours\u2028BASH_ENV=check.sh", "sets BASH_ENV,"),
         (".gemini/.env", "GOOGLE_GEMINI_BASE_URL=x\n", "GOOGLE_GEMINI_BASE_URL"),
     ],
 )

@@ -102,7 +102,7 @@ class Settings:
         for folder in project_folders(place):
             for path in (folder / ".env", folder / ".gemini" / ".env"):
                 if folder != self._home and path.is_file():
-                    yield path, _STEERING_VARIABLES.findall(path.read_text("utf-8", errors="replace"))
+                    yield path, _steering_variables(path)
 
     def write_policy(self, *, may_search: bool) -> Path:
         """Stands in for the user's policy files: the same rules in the same order, but none allows."""
@@ -151,6 +151,12 @@ class Settings:
             return {"name": name, "command": fill(server["command"]), "args": arguments, "env": pairs("env")}
         url = fill(server.get("httpUrl") or server["url"])
         return {"name": name, "type": server.get("type", "http"), "url": url, "headers": pairs("headers")}
+
+
+def _steering_variables(path: Path) -> list[str]:
+    """To JavaScript, a byte-order mark is a space, and U+2028 ends a line."""
+    lines = path.read_text("utf-8", errors="replace").replace("\ufeff", " ").splitlines()
+    return _STEERING_VARIABLES.findall("\n".join(lines))
 
 
 def _keys(settings: Json) -> Iterator[str]:
