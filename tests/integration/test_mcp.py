@@ -6,9 +6,10 @@ import subprocess
 
 import pytest
 
-from tests.support.claude_bench import tool
+from tests.support.claude_bench import read, tool
 from tests.support.command_line import COMMAND
-from tests.support.desk import open_desk, printing
+from tests.support.desk import finding, open_desk, printing, reporting
+from yoda_desk.mcp import tools
 from yoda_desk.store import proposals, tasks
 
 
@@ -41,7 +42,7 @@ def chatted(tmp_path_factory):
     with open_desk(tmp_path_factory.mktemp("chat")) as desk:
         desk.start()
         desk.run(live := desk.add(printing("A-1"), "audit", schedule="hourly", env={"TOKEN": "s3cret"}))
-        [finding], live = desk.inbox(), desk.record(live)
+        [item], live = desk.inbox(), desk.record(live)
         setup = json.loads(shell(desk, *COMMAND, "mcp", "--setup", "--json"))
         shell(desk, *shlex.split(setup["Claude Code"]))
         calls = {
@@ -59,7 +60,7 @@ def chatted(tmp_path_factory):
             "tasks": yoda("list_tasks"),
             "task": yoda("get_task", name="audit"),
             "inbox": yoda("read_inbox", search="A-1"),
-            "item": yoda("get_inbox_item", id=finding.id),
+            "item": yoda("get_inbox_item", id=item.id),
         }
         yield desk, live, dict(zip(calls, chat(desk, *calls.values()), strict=True))
 
@@ -123,3 +124,21 @@ asyncio.run(main())
     said = desk.run(desk.add(f"{COMMAND[0]} {client}")).findings[0].detail
     assert said.count("A run cannot change tasks") == 2 and '"name":"task"' in said
     assert len(desk.read(tasks.every)) == 1 and not desk.read(proposals.waiting)
+
+
+def test_a_paused_task_has_no_next_run(desk):
+    desk.add(schedule="hourly", paused=True)
+    assert [task["next_run_at"] for task in tools.list_tasks(desk)["tasks"]] == [None]
+
+
+def test_an_item_has_its_reply_and_its_latest_report(desk):
+    turns = read("{cwd}/README.md"), reporting("a")
+    desk.run(task := desk.add_claude(*turns))
+    [item] = desk.inbox()
+    desk.script("reply", reporting(summary="Understood."))
+    desk.finished(desk.follow_up(item.id, "[[script:reply]]", None, attended=False, confirm=False))
+    desk.script("task", turns[0], reporting(finding("a", detail="Unchanged.")))
+    desk.run(task)
+    assert all(
+        text in tools.get_inbox_item(desk, item.id)["detail"] for text in ("Understood.", "Unchanged.")
+    )
