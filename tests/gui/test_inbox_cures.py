@@ -144,13 +144,17 @@ def test_a_draft_is_approved_from_its_item_and_cannot_be_cleared_away(desk, user
     until(lambda: desk.record(record).hold is None)
 
 
-def test_a_damaged_database_is_restored_from_its_item(desk, user, until):
+def test_a_damaged_database_is_restored_from_the_backup_that_its_item_names(desk, user, until):
     record = desk.add()
     desk.back_up()
     desk.stop()
     desk.home.database.write_bytes(b"not a database" * 1000)
     desk.errors_expected = True
     user.click("Start")
+    until(lambda: user.button("Restore the last backup"))
+    desk.add(name="made after the damage")
+    desk.advance(60)
+    desk.back_up()
     user.click("Restore the last backup")
     user.click("Restore")
     user.sees("A backup was restored", "All tasks are paused.")

@@ -16,7 +16,7 @@ from yoda_desk.domain.runs.report import SEVERITIES, Finding, Report, lists_noth
 from yoda_desk.domain.runs.run import Base, Changes, Fault
 from yoda_desk.domain.runs.verdict import Facts, checklist, judge
 from yoda_desk.domain.tasks.queue_items import parse_items
-from yoda_desk.domain.tasks.task import Task
+from yoda_desk.domain.tasks.task import Task, is_edited
 from yoda_desk.domain.text import fenced, literal, unescaped
 from yoda_desk.engine.run.repairs import joined
 
@@ -76,6 +76,19 @@ def test_what_a_report_says_is_held_against_what_was_done(report, ran, reason):
     facts = Facts(agent_started=True, agent_finished=True, report=report)
     facts.attempts = [Attempt(ran, "program", "worked", frozenset({f"Bash({ran})"} & set(task.must_run)))]
     assert judge(task, facts).reason == reason
+
+
+@pytest.mark.parametrize(
+    ("was", "now", "edited"),
+    [
+        ({}, {"paused": True}, False),
+        ({}, {"model": "pinned"}, False),
+        ({"model": "one"}, {"model": "another"}, True),
+        ({}, {"verify": "true"}, True),
+    ],
+)
+def test_neither_a_pause_nor_a_pinned_model_is_an_edit(was, now, edited):
+    assert is_edited(*(Task(name="a", instructions="b", **keys) for keys in (was, now))) == edited
 
 
 def test_a_run_that_ends_early_for_no_known_reason_is_not_silent():

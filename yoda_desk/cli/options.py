@@ -1,13 +1,14 @@
 """Arguments and options that many commands share."""
 
 import sys
-from collections.abc import Iterable
-from typing import TYPE_CHECKING, Any
+from collections.abc import Callable, Iterable
+from typing import TYPE_CHECKING, Any, TypeVar
 
 import click
 
+from yoda_desk.cli.output import warn
 from yoda_desk.client.desk import Desk
-from yoda_desk.domain.errors import InputError, YodaError
+from yoda_desk.domain.errors import InputError, NeedsConsent, YodaError
 from yoda_desk.domain.language import tr
 from yoda_desk.domain.tasks.task import TaskRecord
 from yoda_desk.domain.text import name_key
@@ -16,6 +17,7 @@ from yoda_desk.store import tasks
 if TYPE_CHECKING:
     from click.shell_completion import CompletionItem
 
+_T = TypeVar("_T")
 _LARGEST_ID = 2**63 - 1
 
 
@@ -63,6 +65,7 @@ json_option = click.option(
 )
 confirm_option = click.option("--confirm", is_flag=True, help="Confirm the permission mode auto or full.")
 yes_option = click.option("-y", "--yes", is_flag=True, help="Don't ask.")
+wait_option = click.option("--no-wait", is_flag=True, help="Queue it and return at once.")
 run_argument = click.argument("run_id", metavar="RUN", type=ID)
 name_argument = click.argument("name", type=TASK_NAME)
 names_argument = click.argument("names", metavar="NAME...", type=TASK_NAME, nargs=-1, required=True)
@@ -83,6 +86,18 @@ def ask_first(question: str, yes: bool) -> None:
     """Asks only on a terminal, so that no script ever hangs."""
     if not yes and on_terminal() and not click.confirm(question, err=True):
         raise YodaError(tr("Nothing was changed."))
+
+
+def with_consent(attempt: Callable[[bool], _T], given: bool, question: str) -> _T:
+    """`attempt` is told whether the person consents. If it needs that, a terminal asks."""
+    try:
+        return attempt(given)
+    except NeedsConsent as refusal:
+        if not on_terminal():
+            raise
+        warn(refusal.reason)
+        ask_first(question, yes=False)
+        return attempt(True)
 
 
 def read_stdin(limit: int) -> bytes:

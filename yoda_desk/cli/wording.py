@@ -11,7 +11,7 @@ from yoda_desk.domain.permissions.calls import Denial
 from yoda_desk.domain.runs.run import Run
 from yoda_desk.domain.runs.transcript import Event
 from yoda_desk.domain.tasks.task import RISKY_MODES, TaskRecord
-from yoda_desk.domain.text import first_line
+from yoda_desk.domain.text import cost, first_line
 
 _BRIEF_LINES = 5
 
@@ -41,15 +41,15 @@ def took(run: Run) -> str:
     return format_duration(max(run.finished_at - run.started_at, 0))
 
 
-def cost(run: Run) -> str:
-    return "" if run.cost_usd is None else f"${run.cost_usd:.2f}"
+def spent(run: Run) -> str:
+    return cost(run.cost_usd, run.tokens)
 
 
 def verdict_lines(run: Run, *, findings: bool = True) -> Iterator[Text]:
     """How a run ended, with its evidence."""
     result, evidence = outcome(run), run.evidence
     attempt = tr("attempt {number}").format(number=run.attempt) if run.attempt > 1 else ""
-    about = ", ".join(filter(None, [run.task, first_line(run.subject, 80), attempt, took(run), cost(run)]))
+    about = ", ".join(filter(None, [run.task, first_line(run.subject, 80), attempt, took(run), spent(run)]))
     yield Styled(
         tr("Run {id}: {outcome} ({about})").format(id=run.id, outcome=result.text, about=about),
         result.colour,

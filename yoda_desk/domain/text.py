@@ -1,7 +1,9 @@
-"""Outside text, kept as text."""
+"""Outside text, kept as text, and the wording that every front end shares."""
 
 import re
 import unicodedata
+
+from yoda_desk.domain.language import tr
 
 _CONTROLS = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]")
 _CODE_OR_ESCAPE = r"(?ms)^(`{3,})[^`\n]*\n.*?^\1$|`[^`\n]+`|\\(?P<escaped>[\\`*\[\]<~&_#>])"
@@ -51,3 +53,12 @@ def has_word(text: str, word: str) -> bool:
         return False
     # Only ASCII joins words here: Chinese puts no space around an identifier.
     return bool(re.search(rf"(?<!\w)(?<!\w[-.]){re.escape(word)}(?![-.]?\w)", text, re.ASCII))
+
+
+def cost(usd: float | None, tokens: int | None = None) -> str:
+    """Tokens stand in for a cost that is unknown. Empty if both are."""
+    if usd is not None:
+        return "<$0.01" if 0 < usd < 0.005 else f"${usd:,.2f}"
+    if not tokens:
+        return ""
+    return tr("{count} tokens").format(count=f"{tokens / 1000:,.0f}k" if tokens >= 1000 else tokens)

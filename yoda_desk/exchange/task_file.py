@@ -2,6 +2,7 @@
 
 import re
 import tomllib
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
@@ -24,7 +25,9 @@ _ESCAPE = re.compile(r"""\\\\|(?P<unmeant>\\[bf]|(?<![^\s"'=(])(?:[C-Zc-z]:|\.\.
 def read_task_file(content: bytes, path: str) -> dict[str, Any]:
     """Plain values for `parse_task`. Relative folders are taken from the folder of `path`."""
     try:
-        values = _parse(_decode(content))
+        if len(content) > MAX_TASK_FILE_BYTES:
+            raise InputError(tr("is larger than the limit of 1 MB"))
+        values = _parse(decoded(content))
     except InputError as error:
         raise InputError(f"{path}: {error}.") from None
     return with_absolute_folders(values, Path(path).absolute().parent)
@@ -66,16 +69,12 @@ def _by_number(found: re.Match[str]) -> str:
     return f"\\u{ord(found[0]):04X}"
 
 
-def _decode(content: bytes) -> str:
-    if len(content) > MAX_TASK_FILE_BYTES:
-        raise InputError(tr("is larger than the limit of 1 MB"))
-    try:
-        text = content.decode("utf-8-sig")
-    except UnicodeDecodeError:
-        text = None
-    if text is None or "\0" in text:  # UTF-16 without a mark is valid UTF-8, with NULs
-        raise InputError(tr("is not UTF-8 text. Save it as UTF-8"))
-    return re.sub(r"\r\n?", "\n", text)
+def decoded(content: bytes) -> str:
+    """A text file as any editor saves it."""
+    with suppress(UnicodeDecodeError):
+        if b"\0" not in content:  # UTF-16 without a mark is valid UTF-8, with NULs
+            return re.sub(r"\r\n?", "\n", content.decode("utf-8-sig"))
+    raise InputError(tr("is not UTF-8 text. Save it as UTF-8"))
 
 
 def _parse(text: str) -> dict[str, Any]:

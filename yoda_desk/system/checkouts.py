@@ -8,15 +8,14 @@ from pathlib import Path
 from yoda_desk.system.paths import user_home
 
 
-def checkout_of(workdir: str) -> str:
-    """The top of the checkout, or nothing for a folder in none. Links are followed."""
-    folder = Path(os.path.realpath(workdir))
-    return str(next((top for top in (folder, *folder.parents) if os.path.lexists(top / ".git")), ""))
-
-
 def checkout_around(folder: Path) -> Path | None:
     """The top of the checkout, spelled as the folder is: links are not followed."""
-    return next((top for top in (folder, *folder.parents) if (top / ".git").exists()), None)
+    return next((top for top in (folder, *folder.parents) if os.path.lexists(top / ".git")), None)
+
+
+def checkout_of(workdir: str) -> str:
+    """The same through links, so that one checkout has one name. Empty for a folder in none."""
+    return str(checkout_around(Path(os.path.realpath(workdir))) or "")
 
 
 def git_folders(top: Path) -> list[Path]:

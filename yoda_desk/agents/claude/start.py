@@ -184,10 +184,7 @@ async def _await_servers(channel: Channel, names: Sequence[str]) -> None:
                 ).format(name=name)
                 raise Failure(Fault("mcp_server", problem))
             if server.status not in ("connected", "pending"):
-                problem = tr(
-                    'The MCP server "{name}" did not start ({status}). Check it with `claude mcp list`.'
-                ).format(name=name, status=server.status)
-                raise Failure(Fault("mcp_server", problem, server.error))
+                raise Failure(CLAUDE.server_failed(name, server.error or server.status))
         if waiting := [name for name in waiting if servers[name].status == "pending"]:
             await asyncio.sleep(0.05)
 

@@ -9,6 +9,7 @@ from yoda_desk.cli.output import answer, say_json, table, wants_json
 from yoda_desk.client.desk import Desk
 from yoda_desk.domain.errors import InputError
 from yoda_desk.domain.language import tr
+from yoda_desk.domain.tasks.proposal import secrets_of
 from yoda_desk.domain.tasks.validation import check_variable
 from yoda_desk.store import state, tasks
 
@@ -57,7 +58,7 @@ def list_secrets() -> None:
     stored, records = Desk().read(lambda db: (state.secret_names(db), tasks.every(db)))
     users: dict[str, list[str]] = {name: [] for name in stored}
     for task in (record.task for record in records):
-        for name in {*task.secrets, *task.agent_secrets}.union(*(action.secrets for action in task.actions)):
+        for name in secrets_of(task):
             users.setdefault(name, []).append(task.name)
     if wants_json():
         return say_json(

@@ -4,12 +4,17 @@ from functools import partial
 
 import click
 
-from yoda_desk.cli.options import TASK_NAME, ask_first, json_option, name_argument, named_tasks, on_terminal
+from yoda_desk.cli.options import (
+    TASK_NAME,
+    json_option,
+    name_argument,
+    named_tasks,
+    with_consent,
+)
 from yoda_desk.cli.output import answer, indented, local_time, say_json, table, wants_json, warn
 from yoda_desk.client import cloud as commands
 from yoda_desk.client.desk import Desk
 from yoda_desk.domain.cloud.link import Link
-from yoda_desk.domain.errors import NeedsConsent
 from yoda_desk.domain.language import tr, tr_later
 from yoda_desk.domain.shapes import iso_time
 from yoda_desk.store import cloud as links
@@ -80,14 +85,7 @@ def export(name: str, source: str | None, repository: str | None, public: bool, 
     """Write the task's workflow into its repository, for you to commit and push."""
     desk = Desk()
     write = partial(commands.export, desk, desk.read(tasks.named, name).id, source, repository, public)
-    try:
-        link = write(accept_env=accept_env)
-    except NeedsConsent as refusal:
-        if not on_terminal():
-            raise
-        warn(refusal.reason)
-        ask_first(tr("Write them into the workflow?"), yes=False)
-        link = write(accept_env=True)
+    link = with_consent(lambda yes: write(accept_env=yes), accept_env, tr("Write them into the workflow?"))
     lines = [
         tr("Commit and push this to the default branch of {repository}:").format(repository=link.repository)
     ]

@@ -9,7 +9,7 @@ import click
 
 from yoda_desk.cli.inbox.issue import issue
 from yoda_desk.cli.inbox.item_view import actions_of, item_state, show
-from yoda_desk.cli.options import ID, TASK_NAME, json_option, on_terminal
+from yoda_desk.cli.options import ID, TASK_NAME, json_option, on_terminal, wait_option
 from yoda_desk.cli.output import answer, local_time, say, say_json, status_word, table, wants_json
 from yoda_desk.cli.wording import action_lines
 from yoda_desk.client.desk import Desk
@@ -231,7 +231,7 @@ def read(ids: tuple[int, ...], undo: bool) -> None:
     type=click.Choice(get_args(ModelAgent), case_sensitive=False),
     help="For a script's finding. By default, the agent that most of your tasks use.",
 )
-@click.option("--no-wait", is_flag=True, help="Queue it and return at once.")
+@wait_option
 @json_option
 def fix(item_id: int, agent: ModelAgent | None, no_wait: bool) -> int:
     """Have an agent mend a finding, on a branch from today's base and under the task's verify.

@@ -182,7 +182,7 @@ def _next_steps(item: Item, run: Run | None, actions: list[ActionRecord]) -> Ite
         yield command_line("inbox issue", item.id)
     if run and run.started_at:
         yield command_line("log", run.id)
-    if run and run.evidence.session_id:
+    if run and run.evidence.session_id and item.task:
         yield command_line("reply", item.id, tr("Your reply"))
     if not item.merged_into:
         yield command_line("inbox done" if item.state == "open" else "inbox reopen", item.id)

@@ -4,8 +4,6 @@ import select
 import sys
 from contextlib import suppress
 
-import msgspec
-
 from yoda_desk.cli.output import Styled, indented, warn
 from yoda_desk.client.desk import Desk
 from yoda_desk.domain.duration import tidy
@@ -28,13 +26,8 @@ def ask(desk: Desk, approval: Approval) -> None:
             "yellow",
             bold=True,
         ),
-        indented(call.subject, 4),
+        indented(call.whole, 4),
     )
-    for key, value in call.input.items() if not call.tool.startswith("mcp__") else ():
-        if value != call.subject:
-            warn(
-                indented(f"{key}: {value if isinstance(value, str) else msgspec.json.encode(value).decode()}")
-            )
     choices, menu = _ONCE, tr("[y] Allow once  [n] Deny")
     if approval.offer.rules and approval.in_reply:
         choices = _ONCE | _IN_REPLY | _ALWAYS

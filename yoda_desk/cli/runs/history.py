@@ -58,7 +58,7 @@ def _list(found: list[Run]) -> None:
                 run.trigger,
                 wording.outcome(run),
                 wording.took(run),
-                wording.cost(run),
+                wording.spent(run),
                 _summary(run),
             ]
             for run in found

@@ -7,14 +7,13 @@ import click
 from msgspec import to_builtins
 
 from yoda_desk.cli import wording
-from yoda_desk.cli.options import ask_first, json_option, on_terminal, run_argument
-from yoda_desk.cli.output import Text, say, say_json, status_word, table, wants_json, warn
+from yoda_desk.cli.options import json_option, on_terminal, run_argument, with_consent
+from yoda_desk.cli.output import Text, say, say_json, status_word, table, wants_json
 from yoda_desk.cli.runs.progress import see_through
 from yoda_desk.cli.tasks.assignments import parse_assignments
 from yoda_desk.client import past
 from yoda_desk.client.desk import Desk
-from yoda_desk.domain.errors import NeedsConsent
-from yoda_desk.domain.language import tr, trn
+from yoda_desk.domain.language import tr
 from yoda_desk.domain.runs import replays
 from yoda_desk.domain.runs.report import Finding
 from yoda_desk.domain.runs.run import Run
@@ -38,14 +37,7 @@ def replay(run_id: int, words: tuple[str, ...], confirm: bool) -> int:
     desk = Desk()
     changes = with_absolute_folders(parse_assignments(words, Task), Path.cwd()) if words else {}
     start = partial(past.replay, desk, run_id, changes, attended=on_terminal())
-    try:
-        started = start(confirm=confirm)
-    except NeedsConsent as refusal:
-        if not on_terminal():
-            raise
-        warn(refusal.reason)
-        ask_first(tr("Replay it all the same?"), yes=False)
-        started = start(confirm=True)
+    started = with_consent(lambda yes: start(confirm=yes), confirm, tr("Replay it all the same?"))
     code = see_through(desk, [started], with_json=False)
     old, new = desk.read(runs.get, started.parent_id or run_id), desk.read(runs.get, started.id)
     if wants_json():
@@ -65,14 +57,10 @@ def _side_by_side(old: Run, new: Run) -> None:
             [tr("Outcome"), *map(wording.outcome, (old, new))],
             [tr("Model"), *(run.model or "" for run in (old, new))],
             [tr("Took"), *map(wording.took, (old, new))],
-            [tr("Cost"), *map(_cost, (old, new))],
+            [tr("Cost"), *(wording.spent(run) or "-" for run in (old, new))],
             *([marks[pair.change], *map(_finding, pair)] for pair in replays.compare(old, new)),
         ],
     )
-
-
-def _cost(run: Run) -> str:
-    return wording.cost(run) or (trn("{n} token", "{n} tokens", run.tokens) if run.tokens else "-")
 
 
 def _finding(found: Finding | None) -> Text:

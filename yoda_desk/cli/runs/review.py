@@ -4,9 +4,9 @@ from pathlib import Path
 
 import click
 
-from yoda_desk.cli.options import json_option, on_terminal, run_argument
+from yoda_desk.cli.options import json_option, on_terminal, run_argument, wait_option
 from yoda_desk.cli.output import Styled, answer
-from yoda_desk.cli.runs.run import finish, wait_option
+from yoda_desk.cli.runs.run import finish
 from yoda_desk.client import review
 from yoda_desk.client.desk import Desk
 from yoda_desk.domain.errors import InputError

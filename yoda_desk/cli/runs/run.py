@@ -14,6 +14,7 @@ from yoda_desk.cli.options import (
     on_terminal,
     run_argument,
     text_from_stdin,
+    wait_option,
 )
 from yoda_desk.cli.output import answer, say_json, wants_json, warn
 from yoda_desk.cli.runs.progress import see_through
@@ -25,8 +26,6 @@ from yoda_desk.domain.runs.run import MAX_INPUT_BYTES, Run
 from yoda_desk.domain.shapes import run_shape
 from yoda_desk.domain.tasks.task import Mode
 from yoda_desk.store import runs, tasks
-
-wait_option = click.option("--no-wait", is_flag=True, help="Queue it and return at once.")
 
 
 def finish(desk: Desk, started: list[Run], no_wait: bool) -> int:

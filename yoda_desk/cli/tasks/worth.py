@@ -13,6 +13,7 @@ from yoda_desk.client.desk import Desk
 from yoda_desk.domain.language import tr
 from yoda_desk.domain.shapes import iso_time
 from yoda_desk.domain.tasks.worth import PERIODS_SHOWN, Period, Worth, period_edges, total
+from yoda_desk.domain.text import cost
 from yoda_desk.store import tasks, totals
 
 _LEVELS = "▁▂▃▄▅▆▇█"
@@ -60,17 +61,12 @@ def _shape(task: str, period: Period, edges: Sequence[float], parts: Sequence[Wo
 
 
 def _cells(one: Worth) -> list[Text]:
-    def spend(usd: float | None, tokens: int | None) -> str:
-        if usd is not None:
-            return f"${usd:,.2f}"
-        return tr("{count} tokens").format(count=f"{tokens:,}") if tokens else ""
-
-    failed = spend(one.failed_cost_usd, one.failed_tokens)
+    failed = cost(one.failed_cost_usd, one.failed_tokens)
     counts = one.findings, one.acted_on, one.dismissed, one.applied, one.discarded
     runs = tr("{runs}, {failed} failed").format(runs=one.runs, failed=one.failed_runs)
     return [
         runs if one.failed_runs else str(one.runs),
-        spend(one.cost_usd, one.tokens),
+        cost(one.cost_usd, one.tokens),
         Styled(failed, "red"),
         *map(str, counts),
     ]

@@ -25,6 +25,20 @@ class Call(Struct, frozen=True):
                     return value
         return msgspec.json.encode(self.input).decode()
 
+    @property
+    def whole(self) -> str:
+        """For a person who decides on it: its subject, and then every other argument."""
+        subject = self.subject
+        if subject not in self.input.values():
+            return msgspec.json.format(subject)
+        others = [
+            f"{name}: {value if isinstance(value, str) else msgspec.json.encode(value).decode()}"
+            for name, value in self.input.items()
+            # A command's description is the agent's own claim about it, and does nothing.
+            if value != subject and (self.tool, name) != ("Bash", "description")
+        ]
+        return "\n\n".join([subject, "\n".join(others)]).rstrip("\n")
+
 
 class Place(Struct, frozen=True):
     """Where a run happens. Rules are read against it, so that they hold in the next worktree too."""

@@ -4,6 +4,7 @@ import os
 from typing import Literal, get_args
 
 from msgspec import Struct
+from msgspec.structs import replace
 
 AgentName = Literal["claude", "codex", "gemini", "opencode", "command", "reminder"]
 Effort = Literal["minimal", "low", "medium", "high", "xhigh", "max"]
@@ -142,6 +143,11 @@ class TaskRecord(Struct, frozen=True, kw_only=True):
         if self.hold:
             return self.hold
         return "braked" if set(self.task.folders) <= set(self.braked_folders) else "active"
+
+
+def is_edited(was: Task | None, now: Task) -> bool:
+    """Since a run took `was` as its snapshot. A pause is no edit, nor is the model that a first run pins."""
+    return was is not None and replace(was, paused=now.paused, model=was.model or now.model) != now
 
 
 def checker_task(task: Task) -> Task:

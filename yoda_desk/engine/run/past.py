@@ -2,11 +2,9 @@
 
 from contextlib import suppress
 
-from msgspec.structs import replace
-
 from yoda_desk.domain.runs.kinds import kind_of
 from yoda_desk.domain.runs.run import Folder, Run
-from yoda_desk.domain.tasks.task import Task
+from yoda_desk.domain.tasks.task import Task, is_edited
 from yoda_desk.engine.context import Context
 from yoda_desk.store import runs, tasks
 
@@ -38,7 +36,4 @@ def before_edit(context: Context, run: Run, task: Task) -> Run | None:
     if kind_of(run).stands_for != "wish" or not kind_of(run).is_routine:
         return None
     last = runs.good_before(context.db, run) or runs.started_before(context.db, run)
-    was = runs.snapshot(context.db, last.id) if last else None
-    # A run that has no model yet gives its task one, which is nobody's edit.
-    is_edited = was and replace(was, paused=task.paused, model=was.model or task.model) != task
-    return last if is_edited else None
+    return last if last and is_edited(runs.snapshot(context.db, last.id), task) else None

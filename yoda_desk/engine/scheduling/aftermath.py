@@ -12,7 +12,7 @@ from yoda_desk.domain.runs.kinds import kind_of
 from yoda_desk.domain.runs.run import SHARED_REASONS, Folder, Run
 from yoda_desk.domain.schedules import timing
 from yoda_desk.domain.schedules.schedule import parse_schedule
-from yoda_desk.domain.tasks.task import Task
+from yoda_desk.domain.tasks.task import Task, is_edited
 from yoda_desk.engine.context import Context
 from yoda_desk.engine.inbox import failures
 from yoda_desk.engine.inbox import items as inbox
@@ -59,7 +59,8 @@ def _after_success(context: Context, run: Run, task: Task, folder: Folder) -> Fo
     if run.good and on_event:
         folder = replace(folder, last_good_at=run.started_at) if task.schedule == "manual" else folder
     elif run.good:
-        base = run.evidence.base.commit if run.evidence.base and not _was_edited_since(context, run) else None
+        edited = is_edited(runs.snapshot(context.db, run.id), tasks.with_id(context.db, run.task_id).task)
+        base = run.evidence.base.commit if run.evidence.base and not edited else None
         seen = after_good_run(folder.good_commits, run.evidence.commits)
         folder = replace(folder, last_good_at=run.started_at, last_good_base=base, good_commits=seen)
     elif run.subject and run.tries and "each" not in run.evidence.passed:
@@ -73,11 +74,6 @@ def _after_success(context: Context, run: Run, task: Task, folder: Folder) -> Fo
     if run.good or folder.last_failure in run.evidence.passed:
         folder = brake.lift(context, folder)
     return replace(folder, waiting_since=None)
-
-
-def _was_edited_since(context: Context, run: Run) -> bool:
-    was, now = runs.snapshot(context.db, run.id), tasks.with_id(context.db, run.task_id).task
-    return bool(was and replace(was, paused=now.paused) != now)
 
 
 def _start_thread_anew(context: Context, run: Run, task: Task, folder: Folder, by_stop: bool) -> Folder:

@@ -10,6 +10,7 @@ from typing import Any
 
 from yoda_desk.domain.errors import InputError
 from yoda_desk.domain.language import tr, tr_later
+from yoda_desk.domain.permissions.programs import SHELLS
 from yoda_desk.domain.tasks.proposal import Note
 from yoda_desk.exchange.importers.agent_call import AGENTS, is_unattended, read_call
 from yoda_desk.exchange.importers.permissions import what_it_needs
@@ -20,7 +21,6 @@ SETTING = re.compile(r"([A-Za-z_][A-Za-z0-9_]*)\s*=\s*(.*)")
 _AGENT = re.compile(rf"\b({'|'.join(AGENTS)})\b", re.IGNORECASE)
 #: Cron's own, and those that a run gets from the user's login.
 _UNNEEDED = ("MAILTO", "MAILFROM", "PATH", "SHELL", "HOME", "LOGNAME", "USER", "CRON_TZ")
-_SHELLS = ("sh", "bash", "zsh", "dash")
 _MOVES = ("cd", "pushd", "popd")
 _KEYWORDS = ("if", "then", "elif", "else", "while", "until", "do", "!", "builtin", "command")
 _UNKNOWN_FOLDER = tr_later("its folder is known only when it runs")
@@ -133,7 +133,7 @@ class ShellJob:
         *start, script = command.words
         has_agent = names_agent(script, self._variables)
         if len(start) > 1 and re.fullmatch("-[a-z]*c", start[-1]) and has_agent:
-            shells = [at for at, word in enumerate(start) if self._program(word) in _SHELLS]
+            shells = [at for at, word in enumerate(start) if self._program(word) in SHELLS]
             if shells and command.joint != "|" and not command.input_file:
                 self._drop_wrappers(start[: shells[-1]])
                 return [
@@ -156,13 +156,11 @@ class ShellJob:
 
     def _precede(self, command: Command, lasts: bool) -> None:
         name, words = self._program(command.words[0]), command.words
-        if not lasts:
-            self._dropped.append(tr("the command {name}").format(name=name))
-        elif name in _MOVES or (name in _KEYWORDS and any(word in _MOVES for word in words)):
+        if lasts and (name in _MOVES or (name in _KEYWORDS and any(word in _MOVES for word in words))):
             if name not in ("cd", "pushd") or command.joint == "||" or words[-1] == "-":
                 raise InputError(tr(_UNKNOWN_FOLDER))
             self._folder = self._path(self._value(words[-1])) if words[1:] else self._variables["HOME"]
-        elif all(settings := [SETTING.fullmatch(word) for word in words[name == "export" :]]):
+        elif lasts and all(settings := [SETTING.fullmatch(word) for word in words[name == "export" :]]):
             self._drop_wrappers(words[name == "export" :])
             for setting in filter(None, settings):
                 self._assign(setting[1], setting[2])

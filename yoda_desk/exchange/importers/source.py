@@ -1,6 +1,5 @@
 """What the readers share."""
 
-import re
 from collections.abc import Mapping
 from pathlib import Path
 from typing import Annotated, Any, NamedTuple
@@ -16,6 +15,7 @@ from yoda_desk.domain.tasks.proposal import Found, LeftOut, Note
 from yoda_desk.domain.tasks.task import MAX_TASK_FILE_BYTES
 from yoda_desk.domain.tasks.validation import MAX_NAME_LENGTH
 from yoda_desk.domain.text import visible
+from yoda_desk.exchange.task_file import decoded
 
 Entry = Found | LeftOut
 Milliseconds = Annotated[float, msgspec.Meta(ge=0, le=1e13)]
@@ -55,18 +55,6 @@ def read_bytes(path: Path, limit: int = MAX_TASK_FILE_BYTES) -> bytes:
 
 def read_text(path: Path, limit: int = MAX_TASK_FILE_BYTES) -> str:
     return decoded(read_bytes(path, limit))
-
-
-def decoded(content: bytes) -> str:
-    try:
-        text = content.decode("utf-8-sig")
-    except UnicodeDecodeError:
-        text = None
-    if text is None:
-        raise InputError(tr("is not UTF-8 text. Save it as UTF-8"))
-    if "\0" in text:
-        raise InputError(tr("holds a NUL character. Save it as UTF-8"))
-    return re.sub(r"\r\n?", "\n", text)
 
 
 def name_from(prompt: str) -> str:

@@ -2,7 +2,7 @@
 
 from functools import partial
 
-from PySide6.QtWidgets import QApplication, QWidget
+from PySide6.QtWidgets import QWidget
 
 from yoda_desk.client.proposals import mcp_setup_commands
 from yoda_desk.domain.language import tr
@@ -15,16 +15,11 @@ from yoda_desk.gui.kit.widgets import Button, Label, hint
 class ChatSetup(QWidget):
     def __init__(self, session: Session) -> None:
         super().__init__()
-        self._session = session
         about = tr(
             "Run one of these in a terminal. A chat can then read your inbox, set reminders, "
             "and propose tasks and changes, which wait in the inbox for your approval."
         )
         body = column(hint(about), on=self, spacing=6)
         for agent, line in mcp_setup_commands(session.desk).items():
-            copy = Button(tr("Copy"), partial(self._copy, line), "quiet", icon="copy")
+            copy = Button(tr("Copy"), partial(session.copy, line), "quiet", icon="copy")
             add(body, row(Label(agent), STRETCH, copy), CodeBox(line, agent, lines=4))
-
-    def _copy(self, line: str) -> None:
-        QApplication.clipboard().setText(line)
-        self._session.toast(tr("Copied"))

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from functools import partial
+from pathlib import Path
 from typing import Literal, NamedTuple
 
 from PySide6.QtCore import Signal
@@ -20,8 +21,8 @@ from yoda_desk.gui.kit.layout import STRETCH, Part, row
 from yoda_desk.gui.kit.section import Section
 from yoda_desk.gui.kit.text_views import CodeBox
 from yoda_desk.gui.kit.widgets import Button, Card, Divider, Handler, Message, hint
-from yoda_desk.gui.runs.approvals import RuleEdit, call_text
-from yoda_desk.store import backups, overview, runs, tasks
+from yoda_desk.gui.runs.approvals import RuleEdit
+from yoda_desk.store import overview, runs, tasks
 
 
 class Case(NamedTuple):
@@ -29,6 +30,7 @@ class Case(NamedTuple):
     kind: str
     cause: str
     task_id: str
+    subject: str
     run_id: int | None
     #: Those that the task's rules have not settled since.
     denials: tuple[Denial, ...]
@@ -45,7 +47,9 @@ def case_of(about: overview.AboutItem) -> Case | None:
     )
     run_id, in_reply = (about.run.id, kind_of(about.run).is_reply) if about.run else (None, False)
     missing = about.run.evidence.missing if about.run and item.kind != "notice" else ()
-    case = Case(item.id, item.kind, item.cause, item.task_id, run_id, denials, in_reply, missing)
+    case = Case(
+        item.id, item.kind, item.cause, item.task_id, item.subject, run_id, denials, in_reply, missing
+    )
     return None if item.recovered else case
 
 
@@ -76,9 +80,7 @@ class Cures(Section[Case]):
     def _cures(self, data: Case) -> list[Part]:
         if any(denial.offers for denial in data.denials):
             return [self._denials(data)]
-        parts: list[Part] = [
-            CodeBox(call_text(denial.call), tr("The denied call")) for denial in data.denials
-        ]
+        parts: list[Part] = [CodeBox(denial.call.whole, tr("The denied call")) for denial in data.denials]
         if parts:
             parts.append(
                 hint(tr("No rule can allow this. Change the task's instructions or its permission mode."))
@@ -122,7 +124,7 @@ class Cures(Section[Case]):
             case "settings" | "secrets" | "agents":
                 return tr("Settings"), session.show_settings
             case "restore":
-                return tr("Restore the last backup"), lambda: self.once(self._restore())
+                return tr("Restore the last backup"), lambda: self.once(self._restore(case.subject))
 
     def _denials(self, case: Case) -> Card:
         card, offered = Card(), set[str]()
@@ -134,7 +136,7 @@ class Cures(Section[Case]):
                 tr("The agent asked to run") if denial.tool == "Bash" else tr("The agent asked for {tool}")
             )
             card.body.addWidget(hint(asked.format(tool=denial.tool)))
-            card.body.addWidget(CodeBox(call_text(denial.call), tr("The denied call"), lines=6, most=None))
+            card.body.addWidget(CodeBox(denial.call.whole, tr("The denied call"), lines=6, most=None))
             # Several spellings of one command come to the same rule, which is shown once.
             if new := tuple(rule for rule in denial.offer.rules if rule not in offered):
                 offered.update(new)
@@ -189,15 +191,16 @@ class Cures(Section[Case]):
             await session.call(session.desk.run_again, run_id, attended=not shared, allow=allow)
         session.toast(trn("Started {n} run", "Started {n} runs", len(run_ids)))
 
-    async def _restore(self) -> None:
+    async def _restore(self, backup: str) -> None:
+        """The one that the notice names. A later one would have only what came after the damage."""
         desk = self.session.desk
-        if not (found := await self.session.call(backups.newest_first, desk.home.backups)):
+        if not backup:
             raise YodaError(tr("There is no backup in {folder}.").format(folder=desk.home.backups))
         text = tr(
             "{name} takes the place of the present data, which is set aside. All tasks are then paused."
         )
         if await confirm(
-            self.window(), tr("Restore the last backup?"), text.format(name=found[0].name), tr("Restore")
+            self.window(), tr("Restore the last backup?"), text.format(name=Path(backup).name), tr("Restore")
         ):
-            await self.session.call(desk.restore, found[0])
+            await self.session.call(desk.restore, Path(backup))
             self.session.toast(tr("The backup is restored"))

@@ -4,10 +4,11 @@ from PySide6.QtCore import QEvent
 
 from yoda_desk.domain.duration import DAY, HOUR
 from yoda_desk.domain.language import tr, trn
+from yoda_desk.domain.text import cost
 from yoda_desk.domain.views import Digest
 from yoda_desk.gui.kit.session import Refresher, Session
 from yoda_desk.gui.kit.widgets import Card, Label, hint
-from yoda_desk.gui.kit.words import cost, dotted, when
+from yoda_desk.gui.kit.words import dotted, when
 from yoda_desk.gui.memory import recall, remember
 from yoda_desk.store import overview, totals
 

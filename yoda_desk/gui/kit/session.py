@@ -172,6 +172,10 @@ class Session(QObject):
         """`undo` blocks, and is run off the window's thread."""
         self.told.emit(text, False, undo)
 
+    def copy(self, text: str) -> None:
+        QApplication.clipboard().setText(text)
+        self.toast(tr("Copied."))
+
     def show_error(self, text: str) -> None:
         self.told.emit(text, True, None)
 

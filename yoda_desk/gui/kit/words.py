@@ -62,12 +62,3 @@ def day(at: float, now: float | None = None) -> str:
 def stopwatch(seconds: float) -> str:
     minutes, rest = divmod(max(int(seconds), 0), 60)
     return f"{minutes // 60}:{minutes % 60:02}:{rest:02}" if minutes >= 60 else f"{minutes}:{rest:02}"
-
-
-def cost(usd: float | None, tokens: int | None = None) -> str:
-    """Tokens stand in for a cost that is unknown. Empty if both are."""
-    if usd is not None:
-        return "<$0.01" if 0 < usd < 0.005 else f"${usd:,.2f}"
-    if not tokens:
-        return ""
-    return tr("{count} tokens").format(count=f"{tokens / 1000:,.0f}k" if tokens >= 1000 else tokens)

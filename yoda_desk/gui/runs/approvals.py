@@ -1,6 +1,5 @@
 """A call that waits for the user's answer, and the rule that would allow it for good."""
 
-import json
 from collections.abc import Sequence
 from functools import partial
 from itertools import chain, repeat
@@ -10,7 +9,7 @@ from PySide6.QtWidgets import QLineEdit, QWidget
 
 from yoda_desk.domain.errors import YodaError
 from yoda_desk.domain.language import tr, trn
-from yoda_desk.domain.permissions.calls import Approval, Call, Choice, Offer
+from yoda_desk.domain.permissions.calls import Approval, Choice, Offer
 from yoda_desk.gui.kit import theme
 from yoda_desk.gui.kit.layout import STRETCH, Part, column, row
 from yoda_desk.gui.kit.section import Section
@@ -21,20 +20,6 @@ from yoda_desk.gui.kit.words import cut, one_line, stopwatch
 
 #: One question takes the place of the last, so a double click must not answer both.
 _GUARD_MILLISECONDS = 400
-
-
-def call_text(call: Call) -> str:
-    """The whole call: its subject, and then every other argument."""
-    subject = call.subject
-    if subject not in call.input.values():
-        return json.dumps(call.input, indent=2, ensure_ascii=False)
-    others = [
-        f"{name}: {value if isinstance(value, str) else json.dumps(value, ensure_ascii=False)}"
-        for name, value in call.input.items()
-        # A command's description is the agent's own claim about it, and does nothing.
-        if value != subject and (call.tool, name) != ("Bash", "description")
-    ]
-    return "\n\n".join([subject, "\n".join(others)]).rstrip("\n")
 
 
 class RuleEdit(QWidget):
@@ -84,7 +69,7 @@ class ApprovalCard(Card):
         self._problem.hide()
         self._rule = RuleEdit(approval.offer) if approval.offer.rules else None
         self.body.addLayout(row((Line(question, bold=True), 1), self._left))
-        self.body.addWidget(CodeBox(call_text(call), tr("The exact call"), lines=6, most=None))
+        self.body.addWidget(CodeBox(call.whole, tr("The exact call"), lines=6, most=None))
         deny = Button(tr("Deny"), None if self._rule else partial(self._answer, "deny_once"))
         self._buttons = [Button(tr("Allow once"), partial(self._answer, "allow_once")), deny]
         if self._rule:

@@ -7,7 +7,6 @@ from typing import NamedTuple
 from yoda_desk.domain.runs.transcript import Event, EventKind
 from yoda_desk.gui.kit.text_views import displayable
 from yoda_desk.gui.kit.words import one_line
-from yoda_desk.gui.runs.approvals import call_text
 from yoda_desk.store import transcripts
 from yoda_desk.store.transcripts import Cursor
 
@@ -85,5 +84,5 @@ def _call_entry(event: Event) -> Entry:
     if not (call := event.call):  # the call itself is on an earlier page
         return Entry("call", one_line(event.text, 120), None, event.id)
     subject = _WORKTREE.sub("", call.subject) if "file_path" in call.input else call.subject
-    line, whole = one_line(subject, 120), displayable(call_text(call), _CHARACTERS_AN_EVENT)
+    line, whole = one_line(subject, 120), displayable(call.whole, _CHARACTERS_AN_EVENT)
     return Entry("call", line, None, event.id, call.tool, "" if whole == line else whole)

@@ -10,7 +10,7 @@ from yoda_desk.domain.runs import replays
 from yoda_desk.domain.runs.kinds import kind_of
 from yoda_desk.domain.runs.report import severity_rank
 from yoda_desk.domain.runs.run import Run
-from yoda_desk.domain.text import literal
+from yoda_desk.domain.text import cost, literal
 from yoda_desk.gui.kit.layout import PAGE_MARGINS, Part, column, row
 from yoda_desk.gui.kit.section import Section
 from yoda_desk.gui.kit.session import Refresher, Session
@@ -26,7 +26,7 @@ from yoda_desk.gui.kit.widgets import (
     one_shot,
     title,
 )
-from yoda_desk.gui.kit.words import cost, dotted, folder_name, stopwatch, when
+from yoda_desk.gui.kit.words import dotted, folder_name, stopwatch, when
 from yoda_desk.gui.review.finding import LinkedText
 from yoda_desk.gui.runs import wording
 from yoda_desk.gui.runs.approvals import Question

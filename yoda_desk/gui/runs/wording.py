@@ -4,10 +4,10 @@ from yoda_desk.domain.duration import format_duration
 from yoda_desk.domain.language import tr, tr_later, trn
 from yoda_desk.domain.runs.kinds import kind_of
 from yoda_desk.domain.runs.run import Changes, Run
-from yoda_desk.domain.text import prose
+from yoda_desk.domain.text import cost, prose
 from yoda_desk.gui.kit.rows import Row
 from yoda_desk.gui.kit.theme import Tone
-from yoda_desk.gui.kit.words import clock, cost, day, dotted, sentence, when
+from yoda_desk.gui.kit.words import clock, day, dotted, sentence, when
 
 #: For a run's outcome, or its state until it has one: the word, icon and tone.
 _LOOKS: dict[str, tuple[str, str, Tone]] = {

@@ -4,7 +4,7 @@ import asyncio
 from collections.abc import Callable
 
 from yoda_desk.domain.agents import AGENT_TITLES, AgentInfo
-from yoda_desk.domain.tasks.task import AgentName
+from yoda_desk.domain.tasks.task import MODEL_AGENTS, AgentName
 from yoda_desk.gui.kit.session import Session
 
 
@@ -12,15 +12,14 @@ async def find_agents(
     session: Session, refresh: bool, on_progress: Callable[[list[AgentInfo]], object] = lambda found: None
 ) -> list[AgentInfo]:
     """`on_progress` is given those that have answered so far: one CLI can take many seconds."""
-    names: list[AgentName] = [name for name in AGENT_TITLES if name not in ("command", "reminder")]
     found: list[AgentInfo] = []
 
     async def ask(name: AgentName) -> None:
         found.append(await session.call(session.desk.describe_agent, name, refresh))
-        found.sort(key=lambda info: names.index(info.name))
+        found.sort(key=lambda info: MODEL_AGENTS.index(info.name))
         on_progress(found)
 
-    await asyncio.gather(*map(ask, names))
+    await asyncio.gather(*map(ask, MODEL_AGENTS))
     return found
 
 

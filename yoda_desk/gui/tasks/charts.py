@@ -10,10 +10,11 @@ from PySide6.QtGui import QHelpEvent, QPainter, QPaintEvent
 from PySide6.QtWidgets import QToolTip, QWidget
 
 from yoda_desk.domain.language import tr, trn
+from yoda_desk.domain.text import cost
 from yoda_desk.gui.kit import theme
 from yoda_desk.gui.kit.layout import row
 from yoda_desk.gui.kit.widgets import SMALL, Card, Label, Line
-from yoda_desk.gui.kit.words import cost, dotted, tooltip
+from yoda_desk.gui.kit.words import dotted, tooltip
 from yoda_desk.store.health import RECENT_RUNS, Spending
 
 SPEND_DAYS = 30

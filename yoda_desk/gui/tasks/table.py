@@ -19,12 +19,13 @@ from PySide6.QtWidgets import QHeaderView, QStyle, QStyledItemDelegate, QStyleOp
 from yoda_desk.domain.language import tr, trn
 from yoda_desk.domain.tasks.task import TaskRecord
 from yoda_desk.domain.tasks.worth import Worth
+from yoda_desk.domain.text import cost
 from yoda_desk.gui.kit import icons, theme
 from yoda_desk.gui.kit.rows import place_and_state
 from yoda_desk.gui.kit.session import Session
 from yoda_desk.gui.kit.theme import Tone
 from yoda_desk.gui.kit.widgets import SMALL
-from yoda_desk.gui.kit.words import cost, dotted, one_line, tooltip
+from yoda_desk.gui.kit.words import dotted, one_line, tooltip
 from yoda_desk.gui.tasks import words
 from yoda_desk.gui.tasks.charts import SPEND_DAYS, paint_strip, strip_in_words
 from yoda_desk.gui.tasks.figures import reliability

@@ -9,12 +9,13 @@ from PySide6.QtWidgets import QComboBox, QGridLayout, QWidget
 
 from yoda_desk.domain.language import tr
 from yoda_desk.domain.tasks.worth import PERIODS_SHOWN, Period, Worth, period_edges, total
+from yoda_desk.domain.text import cost
 from yoda_desk.gui.kit.dialogs import Dialog, answered
 from yoda_desk.gui.kit.layout import STRETCH, Part, column, row, scrolling
 from yoda_desk.gui.kit.section import Section
 from yoda_desk.gui.kit.session import Refresher, Session
 from yoda_desk.gui.kit.widgets import SMALL, Card, Label, Line, hint
-from yoda_desk.gui.kit.words import cost, dotted
+from yoda_desk.gui.kit.words import dotted
 from yoda_desk.gui.tasks.charts import Bar, Bars, day_name
 from yoda_desk.store import totals
 

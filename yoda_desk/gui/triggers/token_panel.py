@@ -2,7 +2,6 @@
 
 import shlex
 
-from PySide6.QtGui import QGuiApplication
 from PySide6.QtWidgets import QWidget
 
 from yoda_desk.client import tokens
@@ -28,7 +27,7 @@ class TokenPanel(QWidget):
         self.standing, self.url = Label(wrap=True), Line(mono=True)
         self.make = Button("", lambda: session.spawn(self._make()))
         self.revoke = Button(tr("Revoke…"), lambda: session.spawn(self._revoke()))
-        self.copy = Button(tr("Copy URL"), lambda: _copy(session, self._url))
+        self.copy = Button(tr("Copy URL"), lambda: session.copy(self._url))
         self._url = ""
         self.address = Field("", tr("Listen on"), Text(mono=True))
         self.address.setMaximumWidth(420)
@@ -77,10 +76,10 @@ class TokenPanel(QWidget):
         grant = await session.call(tokens.create, session.desk, task_id)
         example = CodeBox(name=tr("Example request"), lines=6, most=None)
         example.set_text(_example(grant))
-        copy = Button(tr("Copy token"), lambda: _copy(session, grant.token), "primary")
+        copy = Button(tr("Copy token"), lambda: session.copy(grant.token), "primary")
         buttons = row(
             copy,
-            Button(tr("Copy example"), lambda: _copy(session, _example(grant))),
+            Button(tr("Copy example"), lambda: session.copy(_example(grant))),
             STRETCH,
         )
         note = hint(tr("It is not shown again. Whoever has it can start this task and read its verdicts."))
@@ -115,8 +114,3 @@ def _example(grant: Grant) -> str:
         f"  -H 'Authorization: Bearer {grant.token}' \\\n"
         """  -d '{"text": "What happened"}'"""
     )
-
-
-def _copy(session: Session, text: str) -> None:
-    QGuiApplication.clipboard().setText(text)
-    session.toast(tr("Copied."))
