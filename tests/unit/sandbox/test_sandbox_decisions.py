@@ -101,6 +101,11 @@ def test_stops(command, code, output, cut_off, lacks):
         ("curl -s https://a.example", False, "", "network"),
         ("grep refused app.log", True, "Connection refused", None),
         ("npm test", False, "1 failing", None),
+        ("node a.js", False, "Error: getaddrinfo ENOTFOUND a.example", "network"),
+        ("python3 a.py", False, "OSError: Tunnel connection failed: 403", "network"),
+        ("python3 a.py", False, "ModuleNotFoundError: No module named 'a'", None),
+        ("pytest | tail", True, "FileNotFoundError: 'a.json'\n1 failed", None),
+        ("ruff check", False, "src/tunnel.py:1:1: F401 unused import", None),
     ],
 )
 def test_stops_in_an_agents_own_sandbox(command, ok, output, lacks):

@@ -24,7 +24,7 @@ STOPPED = tr_later(
 _WRITE_STOPPED = re.compile(r"(: |\] )(read-only file system|operation not permitted)", re.I)
 _NETWORK_STOPPED = re.compile(
     r"could(n't| not) (resolve host|connect to server)|failure in name resolution|network is unreachable"
-    r"|error connecting to|EAI_AGAIN|ENOTFOUND|(connect|listen) EPERM",
+    r"|error connecting to|\b(EAI_AGAIN|ENOTFOUND)\b|(connect|listen) EPERM",
     re.I,
 )
 # Codex has no setting for its shell, but it starts each command with the first bwrap on PATH. Its own

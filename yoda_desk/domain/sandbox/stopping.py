@@ -22,7 +22,8 @@ _CLIENTS: dict[str, tuple[str, ...]] = {
 _NO_CONNECTION = re.compile(
     r"network is unreachable|could(n't| not) (resolve|connect)|failure in name resolution|connection refused"
     r"|name or service not known|error connecting to|failed to (connect|lookup)|dns error|fetch failed"
-    r"|ENETUNREACH|EAI_AGAIN|ENOTFOUND|ECONNREFUSED|tunnel|403 forbidden|error 403|access to .* was blocked",
+    r"|\b(ENETUNREACH|EAI_AGAIN|ENOTFOUND|ECONNREFUSED)\b|403 forbidden|error 403|access to .* was blocked"
+    r"|(connect|unsuccessful) tunnel|tunnel(ing socket| connection| error)",
     re.IGNORECASE,
 )
 #: These give up before they connect, since their sign-in or their socket is out of sight.
