@@ -36,8 +36,12 @@ _IDLE_TOOLS = {"Skill", "TodoWrite", "ToolSearch", "Task", "Agent"}
 _LISTS_ALL = re.compile(
     r"git ls-files|rg --files|find( \.| -m(ax|in)depth \d+| -type [fd]| -print| (-not|!) -(path|name) \S+)*"
 )
-#: These get ready for a check. Unlike an idle command, one that fails is held against the run.
-_PREPARES = re.compile(r"git (fetch|checkout|switch)|go (mod|env)|cargo fetch|gh auth|yarn|apt-get|corepack")
+#: These get ready for a check, or tidy up after it. Unlike an idle command, one that fails is held against
+#: the run.
+_PREPARES = re.compile(
+    r"git (fetch|checkout|switch|add|commit|stash|restore|reset|clean|mv|rm|config)"
+    r"|go (mod|env)|cargo fetch|gh auth|yarn|apt-get|corepack"
+)
 _INSTALLERS = {"npm", "pnpm", "yarn", "bun", "pip", "pip3", "uv", "poetry", "bundle", "composer", "gem"}
 _INSTALLING = {"install", "i", "ci", "sync", "add", "venv", "pip", "config"}
 _WITH_SUBCOMMANDS = _INSTALLERS | {
