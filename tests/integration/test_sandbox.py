@@ -98,6 +98,32 @@ def test_as_on_macos_the_agents_own_sandbox_holds_the_same_policy(agent, server)
     assert agent.ends(agent.run(task, *night, turns.report())) == ["ok", "ok"] and server.paths == ["/no"]
 
 
+@quick_agents
+def test_as_on_macos_caches_are_in_the_scratch_folder(agent):
+    restart(agent.desk, "env YODA_TEST_AS_MACOS=1")
+    run = play(agent, 'mkdir -p "${UV_CACHE_DIR:?}" "${GOCACHE:?}" && ls "$YODA_SCRATCH/.cache"')
+    assert outputs(agent, run).split() == ["GOCACHE", "UV_CACHE_DIR"]
+
+
+@only("codex")
+def test_as_on_macos_a_patch_that_is_kept_is_no_denial_and_no_rule_is_offered_twice(agent, server):
+    restart(agent.desk, "env YODA_TEST_AS_MACOS=1")
+    task = agent.add(permission_mode="edit", allow=["Bash(curl *)"])
+    night = turns.write(".vscode/settings.json", "{}"), turns.shell(f"curl -sS {server.url}")
+    run = agent.run(task, *night, turns.report())
+    assert agent.ends(run) == ["ok", "denied"] and run.evidence.changes.files == (".vscode/settings.json",)
+    assert not run.evidence.denials[0].offer.rules
+
+
+@each_protocol
+def test_a_skill_that_is_a_link_can_run_its_scripts(agent):
+    link, folder = agent.rig.add_skill("tidy", "Run it.").parent, agent.rig.home / "shared-skill"
+    link.rename(folder)
+    link.symlink_to(folder)
+    put(folder / "run.sh", "echo tidied")
+    assert "tidied" in outputs(agent, play(agent, f"sh {folder}/run.sh"))
+
+
 @only("codex")
 def test_as_on_macos_codex_lets_out_no_more_than_the_rules_and_network_grant(agent, server):
     desk = agent.desk

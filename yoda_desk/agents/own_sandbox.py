@@ -23,6 +23,8 @@ from yoda_desk.system.sandbox.bubblewrap import Problem
 from yoda_desk.system.sandbox.layout import find_layout, git_settings
 from yoda_desk.system.sandbox.runner import Outings
 
+_CACHES = ("XDG_CACHE_HOME", "UV_CACHE_DIR", "PIP_CACHE_DIR", "npm_config_cache", "GOCACHE")
+
 
 class Unfit(Exception):
     """The agent's sandbox cannot hold this run. It is raised before the agent starts."""
@@ -56,6 +58,11 @@ class OwnSandbox:
         kept = environment(self._job.task, self._job.env, self._job.place.scratch)
         return [name for name in self._job.env if name not in kept]
 
+    @property
+    def caches(self) -> dict[str, str]:
+        """Variables for commands. macOS refuses a write to the home folder, and uv or Go would then stop."""
+        return {name: f"{self._job.place.scratch}/.cache/{name}" for name in _CACHES}
+
     def may_leave(self, call: Call) -> bool:
         place = self._job.place
         return leaving.has_ruled_part(self._host.allow, call.subject, place) and rules.allows(
@@ -72,7 +79,10 @@ class OwnSandbox:
         stop = stop_of(call.subject, guessed_ending(call.subject, ok, output))
         if stop and self._outlasts_leaving(stop):
             return Offer()
-        return rules.offer(self._rules, call, self._job.place) if stop and not began else None
+        if not stop or began:
+            return None
+        # If it had its rules, then the model did not ask for it to leave.
+        return Offer() if self.may_leave(call) else rules.offer(self._rules, call, self._job.place)
 
     def _outlasts_leaving(self, stop: Stop) -> bool:
         """Whether no rule could have spared a command this."""

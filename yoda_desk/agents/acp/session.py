@@ -70,7 +70,8 @@ class Session(Client):
         super().__init__(dialect)
         self._host, self._calls = host, ToolCalls(dialect.job, host, dialect.sandbox, dialect.denial)
         for folder in dialect.own_folders:
-            self._calls.let_read(Path(self.job.place.home, folder))
+            for one in skills.with_linked(Path(self.job.place.home, folder)):
+                self._calls.let_read(one)
         #: Until then, updates are a loaded session's history.
         self._prompted = False
         self._words: list[str] = []

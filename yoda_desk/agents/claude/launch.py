@@ -19,7 +19,6 @@ from yoda_desk.agents.variables import own_variables
 from yoda_desk.domain.permissions import rule_syntax, rules
 from yoda_desk.domain.permissions.calls import Place
 from yoda_desk.domain.runs.report import REPORT_SCHEMA
-from yoda_desk.domain.sandbox.policy import offline_variables
 from yoda_desk.domain.tasks.task import Mode, Task
 
 #: Edits are granted by a rule, since "acceptEdits" also writes to the user's additional folders.
@@ -75,7 +74,7 @@ def own_env(job: Job, settings: Settings, sandbox: Sandbox | OwnSandbox | None) 
         shell = sandbox.stand_in("bash", _SHELL.format(client=sandbox.client))
         env |= {"CLAUDE_CODE_SHELL": str(shell), "CLAUDE_CODE_SHELL_PREFIX": ""}
     elif sandbox:
-        env |= offline_variables(job.task)
+        env |= sandbox.variables
     if settings.risky_keys:
         env["CLAUDE_CODE_ADDITIONAL_DIRECTORIES_CLAUDE_MD"] = "1"
     return env

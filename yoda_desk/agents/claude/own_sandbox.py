@@ -1,6 +1,8 @@
 """The sandbox's policy as settings for Claude Code's own."""
 
+import os
 import re
+import shlex
 from collections.abc import Sequence
 from pathlib import Path
 
@@ -12,23 +14,32 @@ from yoda_desk.agents.faults import Failure
 from yoda_desk.domain.language import tr
 from yoda_desk.domain.permissions.calls import Call
 from yoda_desk.domain.runs.run import Fault
-from yoda_desk.domain.sandbox.policy import network_outside
+from yoda_desk.domain.sandbox.policy import network_outside, offline_variables
 from yoda_desk.domain.sandbox.stopping import Stop
 
 #: This sandbox reads whatever is not denied, so other people's files and other disks are named.
 _PEOPLES_FILES = ("/Users", "/Volumes", "/home", "/media", "/mnt")
+_SCRIPT = "CLAUDE_ENV_FILE"
 
 
 class OwnSandbox(own_sandbox.OwnSandbox):
     def __init__(self, job: Job, host: Host, found: Settings) -> None:
         # The CLI's shell finds `rg` through this, and only a folder that exists can be opened to it.
         (found.config / "shell-snapshots").mkdir(parents=True, exist_ok=True)
-        readable = [str(found.config / name) for name in ("skills", "plugins/cache", "shell-snapshots")]
+        readable = [*found.skill_folders, str(found.config / "shell-snapshots")]
         super().__init__(job, host, readable, [*job.task.deny, *found.limits.of("deny")])
         #: What the user's settings let out. It needs a rule all the same.
         self._excluded: Sequence[str] = ()
         #: Outside there would be no limit to the network.
         self._has_exit = network_outside(job.task) is True
+        # The CLI runs this file before each command, so that MCP servers keep the user's caches.
+        script = job.private / "claude-commands.sh"
+        theirs = Path(job.env.get(_SCRIPT) or found.env.get(_SCRIPT) or os.devnull)
+        exports = shlex.join(f"{name}={folder}" for name, folder in self.caches.items())
+        script.write_bytes(
+            (theirs.read_bytes() if theirs.is_file() else b"") + f"\nexport {exports}".encode()
+        )
+        self.variables = offline_variables(job.task) | {_SCRIPT: str(script)}
 
     @property
     def settings(self) -> Json:

@@ -8,6 +8,7 @@ from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 
+from yoda_desk.agents import skills
 from yoda_desk.agents.claude.messages import Json, ListedRule
 from yoda_desk.domain.permissions import rule_syntax
 from yoda_desk.domain.permissions.calls import Place
@@ -54,6 +55,11 @@ class Settings:
     sandbox_denials: tuple[str, ...]
     #: The variables that the user's settings set.
     env: Mapping[str, str]
+
+    @property
+    def skill_folders(self) -> list[str]:
+        """The user's, whose scripts a command may run."""
+        return list(map(str, [*skills.with_linked(self.config / "skills"), self.config / "plugins/cache"]))
 
 
 def load(env: Mapping[str, str], place: Place) -> Settings:

@@ -95,7 +95,7 @@ def _hooks(guards: Sequence[Guard], job: Job) -> Json:
 
 def _prepare(sandbox: Sandbox, job: Job, found: settings.Settings) -> None:
     sandbox.unwrap = launch.unwrap
-    sandbox.runner.readable += [str(found.config / name) for name in ("skills", "plugins/cache")]
+    sandbox.runner.readable += found.skill_folders
     sandbox.runner.deny += found.sandbox_denials
     # The CLI's own shell has this as a function, so the model counts on it.
     ripgrep = (

@@ -22,8 +22,6 @@ ORDERS = (
     " Any shell command may run in your sandbox: pipes, loops and test suites too. Run the allowed calls, and"
     ' nothing else, with "require_escalated". Keep temporary files in $TMPDIR.'
 )
-#: The home folder is out of reach, so these go into the scratch folder.
-_CACHES = ("XDG_CACHE_HOME", "UV_CACHE_DIR", "PIP_CACHE_DIR", "npm_config_cache", "GOCACHE")
 
 
 class OwnSandbox(own_sandbox.OwnSandbox):
@@ -63,8 +61,7 @@ class OwnSandbox(own_sandbox.OwnSandbox):
         """Codex gives the same ones to commands inside and outside."""
         job = self._job
         emptied = {name: "" for name in self.withheld if is_credential(name, job.env[name])}
-        caches = {name: f"{job.place.scratch}/.cache/{name}" for name in _CACHES}
-        return offline_variables(job.task) | emptied | caches
+        return offline_variables(job.task) | emptied | self.caches
 
     def _outlasts_leaving(self, stop: Stop) -> bool:
         # A sandbox that denies some path is never left altogether: it opens the other files, and no more.

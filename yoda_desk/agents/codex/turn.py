@@ -259,10 +259,10 @@ class Turn(Server):
         offer = why = None
         if self._own and is_command:
             offer = self._own.stopped(use_id, calls[0], ok, output)
-        elif self._own and unasked:
-            # Its sandbox lets a patch into the worktree also in read-only, where that is thrown away.
+        elif self._own and unasked and self._job.task.permission_mode == "read-only":
+            # Its sandbox lets a patch go wherever a command can write. In this mode that is thrown away.
             offer = next((self._calls.offer(call) for call in calls if not self._calls.covers(call)), None)
-        elif unasked:
+        elif unasked and not self._own:
             self._calls.require_cover(calls, CODEX)
         if is_command and not (self._sandbox or self._own):
             why = self._why_stopped(item)
