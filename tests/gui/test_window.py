@@ -131,7 +131,8 @@ def test_the_list_is_painted_before_anything_that_it_does_not_need_is_loaded(des
     loaded = subprocess.run(command, env=env, stdout=subprocess.PIPE, text=True, timeout=60).stdout.split()
     assert "yoda_desk.gui.inbox.page" in loaded
     # argparse would come with PySide6's writer of stubs, and our sources with its own import.
-    assert not {"asyncio", "argparse", "yoda_desk.gui.inbox.selection", "yoda_desk.gui.toast"} & set(loaded)
+    ours = (f"yoda_desk.gui.{name}" for name in ("inbox.selection", "kit.dialogs", "toast"))
+    assert not {"asyncio", "argparse", "logging", *ours} & set(loaded)
     assert not [name for name in loaded if name.endswith("page.py")]
 
 

@@ -99,7 +99,8 @@ def _start_qt(no_platform: Callable[[str], int]) -> _Application:
 
     qInstallMessageHandler(on_message)
     with input_method.reachable_by_qt():
-        app = _Application(sys.argv[:1])
+        # Asked for here, since `setStyle` makes PySide6 build QStyle and its many enums, which is slow.
+        app = _Application([sys.argv[0], "-style", "Fusion"])
     if app.platformName() in _INVISIBLE_PLATFORMS and not os.environ.get("QT_QPA_PLATFORM"):
         os._exit(no_platform("\n".join(said)))
     qInstallMessageHandler(None)

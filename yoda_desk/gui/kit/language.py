@@ -12,21 +12,23 @@ _FONTS = {
     "zh_CN": ["Noto Sans CJK SC", "PingFang SC", "Microsoft YaHei UI"],
     "zh_TW": ["Noto Sans CJK TC", "PingFang TC", "Microsoft JhengHei UI"],
 }
+#: Qt's own texts, once a language other than English has been spoken.
+_translator: QTranslator | None = None
 
 
 def speak(name: language.Language) -> None:
     """For the widgets that are made from now on. A theme must have been applied."""
+    global _translator
     app = QApplication.instance()
     assert app
     language.use(name)
     QLocale.setDefault(QLocale(name))
-    translator = app.findChild(QTranslator)
-    if name == "en" and not translator:
+    if name == "en" and not _translator:
         return  # as Qt starts
-    translator = translator or QTranslator(app)
-    app.removeTranslator(translator)
-    if translator.load(f"qtbase_{name}", QLibraryInfo.path(QLibraryInfo.LibraryPath.TranslationsPath)):
-        app.installTranslator(translator)
+    _translator = _translator or QTranslator(app)
+    app.removeTranslator(_translator)
+    if _translator.load(f"qtbase_{name}", QLibraryInfo.path(QLibraryInfo.LibraryPath.TranslationsPath)):
+        app.installTranslator(_translator)
     _fall_back_on(_FONTS.get(name, []))
 
 

@@ -14,8 +14,8 @@ from PySide6.QtCore import (
     Qt,
     Signal,
 )
-from PySide6.QtGui import QFont, QFontMetrics, QKeyEvent, QPainter
-from PySide6.QtWidgets import QListView, QStyle, QStyledItemDelegate, QStyleOptionViewItem
+from PySide6.QtGui import QCursor, QFont, QFontMetrics, QKeyEvent, QPainter
+from PySide6.QtWidgets import QListView, QStyledItemDelegate, QStyleOptionViewItem
 
 from yoda_desk.domain.language import tr
 from yoda_desk.gui.kit import icons, theme
@@ -29,9 +29,12 @@ PAGE = 100
 _Flag = QItemSelectionModel.SelectionFlag
 
 
-def place_and_state(option: Any) -> tuple[QRect, QStyle.StateFlag]:
-    """Of a QStyleOptionViewItem, whose fields the stubs of PySide6 6.8 leave out."""
-    return QRect(option.rect), option.state
+def place_of(option: Any) -> QRect:
+    """Of a QStyleOptionViewItem, whose fields the stubs of PySide6 6.8 leave out.
+
+    Ask the view for a row's state. `option.state` makes PySide6 build QStyle, which would slow the start.
+    """
+    return QRect(option.rect)
 
 
 class Row(NamedTuple):
@@ -70,7 +73,7 @@ class _Model(QAbstractListModel):
 class _Painter(QStyledItemDelegate):
     def __init__(self, view: QListView, model: _Model) -> None:
         super().__init__(view)
-        self._model = model
+        self._view, self._model = view, model
         self._line = QFontMetrics(theme.font()).height() + 3
         self._body, self._heading = 2 * self._line + 16, self._line + 14
         self._plain, self._bold = theme.font(), theme.font(bold=True)
@@ -81,16 +84,17 @@ class _Painter(QStyledItemDelegate):
 
     def paint(self, painter: QPainter, option: QStyleOptionViewItem, index: Index) -> None:
         row, line = self._model.rows[index.row()], self._line
-        area, state = place_and_state(option)
+        area, view = place_of(option), self._view
+        hovered = view.underMouse() and area.contains(view.mapFromGlobal(QCursor.pos()))
         painter.save()
         if heading := self._model.heading(index.row()):
             place = QRect(area.left() + 16, area.top() + 10, area.width() - 32, line)
             _write(painter, place, heading, self._small_bold, "muted")
             area.setTop(area.top() + self._heading)
-        selected = state & QStyle.StateFlag.State_Selected
-        if selected or state & QStyle.StateFlag.State_MouseOver:
+        selected = view.selectionModel().isSelected(index)
+        if selected or hovered:
             painter.fillRect(area, theme.color("accent_soft" if selected else "card"))
-        if state & QStyle.StateFlag.State_HasFocus:
+        if view.hasFocus() and view.currentIndex() == index:
             painter.fillRect(QRect(area.left(), area.top(), 2, area.height()), theme.color("accent"))
         icons.paint(painter, QRect(area.left() + 15, area.top() + line // 2, 16, 16), row.icon, row.tone)
         text = QRect(area.left() + 40, area.top() + 8, area.width() - 54, line)

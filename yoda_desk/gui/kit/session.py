@@ -17,7 +17,6 @@ from yoda_desk.domain.errors import NeedsConsent, YodaError
 from yoda_desk.domain.language import tr
 from yoda_desk.domain.permissions.calls import Approval
 from yoda_desk.gui.kit import theme
-from yoda_desk.gui.kit.dialogs import confirm
 from yoda_desk.gui.kit.link import EngineLink, EngineState
 from yoda_desk.store import overview
 from yoda_desk.store.database import Database
@@ -224,6 +223,8 @@ class Session(QObject):
             try:
                 run = await self.call(ask)
             except NeedsConsent as refusal:
+                from yoda_desk.gui.kit.dialogs import confirm  # the first picture is painted without it
+
                 if not await confirm(parent, tr("Replay it all the same?"), refusal.reason, tr("Replay")):
                     return
                 run = await self.call(ask, confirm=True)

@@ -80,7 +80,6 @@ def apply(choice: str) -> None:
     system_is_dark = app.styleHints().colorScheme() == Qt.ColorScheme.Dark
     dark = system_is_dark if choice == "system" else choice == "dark"
     if not app.property(_SHEET):
-        app.setStyle("Fusion")
         app.setFont(_base_font())
     elif dark == is_dark():
         return

@@ -26,7 +26,6 @@ from PySide6.QtGui import (
 from PySide6.QtWidgets import (
     QApplication,
     QHeaderView,
-    QStyle,
     QStyledItemDelegate,
     QStyleOptionViewItem,
     QTableView,
@@ -36,7 +35,7 @@ from shiboken6 import isValid
 from yoda_desk.domain.language import tr
 from yoda_desk.domain.review.patch import Diff, code_of, role_name
 from yoda_desk.gui.kit import theme
-from yoda_desk.gui.kit.rows import Index, place_and_state
+from yoda_desk.gui.kit.rows import Index, place_of
 from yoda_desk.gui.kit.session import Session
 from yoda_desk.gui.kit.text_views import displayable, qt_length
 from yoda_desk.gui.kit.widgets import one_shot
@@ -137,12 +136,12 @@ class _Painter(QStyledItemDelegate):
         return span
 
     def paint(self, painter: QPainter, option: QStyleOptionViewItem, index: Index) -> None:
-        place, colors, (area, state) = index.row(), self._colors, place_and_state(option)
+        place, colors, area = index.row(), self._colors, place_of(option)
         kind, number, _ = self._model.diff.lines[place]
         (background, ink), (code, comment) = _COLORS[kind], self._laid_out(place)
         painter.fillRect(area, colors[background])
         left, top = area.left(), area.top() + _PAD
-        if state & QStyle.StateFlag.State_Selected:
+        if self._view.selectionModel().isSelected(index):
             # The gutter keeps its colour, which says whether the line was added or removed.
             painter.fillRect(area.adjusted(self._gutter - 4, 0, 0, 0), colors["info_soft"])
             painter.fillRect(QRect(left, area.top(), 2, area.height()), colors["info"])

@@ -14,14 +14,14 @@ from PySide6.QtCore import (
     Signal,
 )
 from PySide6.QtGui import QFont, QFontMetrics, QKeyEvent, QMouseEvent, QPainter, QResizeEvent
-from PySide6.QtWidgets import QHeaderView, QStyle, QStyledItemDelegate, QStyleOptionViewItem, QTableView
+from PySide6.QtWidgets import QHeaderView, QStyledItemDelegate, QStyleOptionViewItem, QTableView
 
 from yoda_desk.domain.language import tr, trn
 from yoda_desk.domain.tasks.task import TaskRecord
 from yoda_desk.domain.tasks.worth import Worth
 from yoda_desk.domain.text import cost
 from yoda_desk.gui.kit import icons, theme
-from yoda_desk.gui.kit.rows import place_and_state
+from yoda_desk.gui.kit.rows import place_of
 from yoda_desk.gui.kit.session import Session
 from yoda_desk.gui.kit.theme import Tone
 from yoda_desk.gui.kit.widgets import SMALL
@@ -102,8 +102,7 @@ class _Painter(QStyledItemDelegate):
         self._model, self._table = model, table
 
     def paint(self, painter: QPainter, option: QStyleOptionViewItem, index: Index) -> None:
-        whole, state = place_and_state(option)
-        selected = bool(state & QStyle.StateFlag.State_Selected)
+        whole, selected = place_of(option), self._table.selectionModel().isSelected(index)
         area, health = whole.adjusted(8, 0, -8, -1), self._model.rows[index.row()]
         painter.save()
         painter.setClipRect(whole)
