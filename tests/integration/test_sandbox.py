@@ -189,14 +189,6 @@ def test_a_command_that_was_cut_off_offers_the_rule_that_lets_it_through(agent, 
     assert agent.ends(agent.run(task, *night)) == ["ok"] and server.paths == ["/a"]
 
 
-def test_a_person_who_allows_a_stopped_command_has_it_run_again_outside(agent, server):
-    agent.rig.play(turns.shell(f"curl -s {server.url}/a"), turns.report())
-    (run,) = agent.desk.run_now(agent.add().id, attended=True)
-    agent.answer(run, "allow_once")
-    run = agent.desk.finished(run)
-    assert agent.ends(run) == ["ok"] and agent.rig.was_sent("answer to /a")
-
-
 @quick_agents
 def test_a_list_of_hosts_limits_commands_with_and_without_a_rule(agent, server):
     other = server.url.replace("127.0.0.1", "127.0.0.2")
@@ -222,7 +214,7 @@ def test_network_opens_or_closes_it_for_every_command(agent, server, network, al
     assert server.paths == paths
 
 
-@only("gemini", "opencode")
+@only("gemini")  # unit/sandbox/test_what_agents_enforce.py has the decision
 def test_the_tool_that_fetches_pages_is_held_to_the_network_setting(agent, server):
     task = agent.add(network=False, allow=["WebFetch"])
     run = agent.run(task, agent.rig.fetch(f"{server.url}/a"), turns.report())

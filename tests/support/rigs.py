@@ -9,6 +9,7 @@ import json
 import sys
 import time
 from pathlib import Path
+from urllib.parse import quote
 
 import tomlkit
 
@@ -241,6 +242,10 @@ class GeminiRig(Rig):
     def make_api(self):
         api = ScriptedGemini()
         self.env = {"GOOGLE_GEMINI_BASE_URL": api.url, "GEMINI_API_KEY": "dummy"}
+        # A run is over before optimised code pays. NODE_OPTIONS does not take these flags itself.
+        flags = "--no-opt --no-wasm-tier-up --no-wasm-dynamic-tiering --wasm-lazy-compilation"
+        script = f"import v8 from 'node:v8'; v8.setFlagsFromString('{flags}')"
+        self.env["NODE_OPTIONS"] = f"--import=data:text/javascript,{quote(script)}"
         return api
 
     def first_settings(self):
@@ -333,8 +338,9 @@ class OpenCodeRig(Rig):
         (own / "node_modules").mkdir()
         # It would work through the models of every provider that it knows.
         self.env["OPENCODE_MODELS_PATH"] = str(put(self.home / "models.json", {}))
-        # A run is over before optimised code, or collecting garbage on other cores, pays.
+        # A run is over before optimised code, or collecting garbage early or on other cores, pays.
         self.env |= {"BUN_JSC_useDFGJIT": "0", "BUN_JSC_numberOfGCMarkers": "1"}
+        self.env |= {"BUN_JSC_useConcurrentGC": "0", "BUN_GC_TIMER_DISABLE": "1"}
         # It would also download ripgrep. Codex comes with one.
         tools = self.home / ".cache/opencode/bin"
         tools.mkdir(parents=True)

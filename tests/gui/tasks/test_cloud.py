@@ -20,9 +20,7 @@ def github(stopped_desk):
         stopped_desk.stop()
 
 
-def test_a_task_goes_to_github_and_back_and_a_routine_is_fired(
-    github, desk, user, session, hands, until, opened
-):
+def test_a_task_goes_to_github_and_back(github, desk, user, session, hands, until, opened):
     task = desk.add(workdir=str(github.clone), env=github.env, secrets=["NPM_TOKEN"], schedule="daily at 9am")
     session.show_task(task.id)
     user.open_tab("Cloud")
@@ -53,7 +51,10 @@ def test_a_task_goes_to_github_and_back_and_a_routine_is_fired(
     hands.answer(user.window, "Run here")
     user.sees("It runs on this computer")
     until(lambda: github.state == "disabled_manually")
+    assert opened == [link.page]
 
+
+def test_a_routine_is_added_fired_and_removed(github, user, session, hands, until, opened):
     session.show_settings()
     user.open_tab("Routines")
     [page] = until(lambda: user.shown(Routines))
@@ -76,7 +77,6 @@ def test_a_task_goes_to_github_and_back_and_a_routine_is_fired(
         assert service.sessions == ["Alert 7"]
     user.click("View")
     assert opened == [
-        link.page,
         "https://claude.ai/code/session_1",
         f"https://claude.ai/code/routines/{ROUTINE}",
     ]

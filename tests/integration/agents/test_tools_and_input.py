@@ -6,6 +6,7 @@ from tests.support.agent_desk import shared_agent_desk  # noqa: F401
 from tests.support.desk import finding, verdict
 from tests.support.machine import commit, put
 from tests.support.rigs import mcp_server
+from tests.support.sandbox_probes import CountingServer
 from tests.support.turns import report, shell, use_mcp
 
 TOKEN, TOOL = "tok-4711-very-secret", "mcp__orders__look_up"
@@ -13,7 +14,13 @@ LINES = [f"订单 {number} is late" for number in range(3000)]
 
 
 @pytest.fixture(scope="module")
-def started(agent):
+def server():
+    with CountingServer() as running:
+        yield running
+
+
+@pytest.fixture(scope="module")
+def started(agent, server):
     desk, rig, folder = agent.desk, agent.rig, agent.desk.folder
     rig.add_mcp_servers(orders=mcp_server(folder / "orders.log"), mail=mcp_server(folder / "mail.log"))
     rig.add_skill("audit", "Count the spoons.")
@@ -28,6 +35,7 @@ def started(agent):
         lambda rig: {**rig.shell("cat token.txt"), "text": "Looking."},
         shell("cat missing.txt 2>/dev/null"),
         shell("python3 -V && ls"),
+        shell(f"curl -s {server.url}/a"),
         use_mcp("orders", "look_up", order=1),
         use_mcp("orders", "look_up", order=2),
         report("nonsense"),
@@ -39,7 +47,7 @@ def started(agent):
 
 @pytest.fixture(scope="module")
 def questions(agent, started):
-    return [agent.answer(started, choice) for choice in ("allow_once", "deny_once")]
+    return [agent.answer(started, choice) for choice in ("allow_once", "allow_once", "deny_once")]
 
 
 @pytest.fixture(scope="module", autouse=True)
@@ -47,8 +55,12 @@ def run(agent, started, questions):
     return agent.desk.finished(started)
 
 
+def test_a_command_that_the_sandbox_stopped_runs_again_outside_once_a_person_allows_it(agent, questions):
+    assert questions[0].call.subject.startswith("curl ") and agent.rig.was_sent("answer to /a")
+
+
 def test_a_person_is_asked_about_each_call_of_an_mcp_tool(questions):
-    assert [(one.call.tool, one.offer.rules) for one in questions] == [(TOOL, (TOOL,))] * 2
+    assert [(one.call.tool, one.offer.rules) for one in questions[1:]] == [(TOOL, (TOOL,))] * 2
 
 
 def test_only_the_call_that_was_allowed_reaches_the_server(agent):
@@ -60,7 +72,7 @@ def test_a_server_that_the_task_does_not_name_is_not_started(agent):
 
 
 def test_the_transcript_has_what_was_said_and_how_each_call_ended(agent, run):
-    assert agent.ends(run) == ["ok", "failed", "denied", "ok", "denied"]
+    assert agent.ends(run) == ["ok", "failed", "denied", "ok", "ok", "denied"]
     assert agent.texts(run, "message")[0] == "Looking."
     assert "Found it." in agent.texts(run, "result")[-1]
 

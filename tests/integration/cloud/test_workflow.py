@@ -51,12 +51,11 @@ def test_a_model_s_finding_reaches_the_inbox_once_and_its_action_runs_here_once(
     assert not [ask for ask in github.storage.requests if "authorization" in ask.headers]
 
 
-def test_changes_come_as_a_branch_and_the_brake_holds_with_no_engine_awake(desk, github):
+def test_changes_come_as_a_branch_with_no_secret_and_only_once(desk, github):
     script = f"""
-        test -e broken && exit 1
         printf 'b\\r\\n\\377' >> sub/a.txt; printf '\\0\\1' > 新.bin; echo "$GITHUB_TOKEN" | tee leak.txt >&2
         echo notes > "$YODA_SCRATCH/a:b.txt"\n{printing(files=["a:b.txt"])}"""
-    task, link = exported(desk, github, script, secrets=["GITHUB_TOKEN"], pause_after_failures=1)
+    task, link = exported(desk, github, script, secrets=["GITHUB_TOKEN"])
     github.push()
     github.secrets["YODA_GITHUB_TOKEN"] = "value-of-the-secret"
     git(github.colleague, "pull", "-q", "origin", "main")
@@ -74,7 +73,14 @@ def test_changes_come_as_a_branch_and_the_brake_holds_with_no_engine_awake(desk,
     assert (github.clone / "sub/a.txt").read_bytes() == b"a\nb\r\n\xff"
     assert (github.clone / "新.bin").read_bytes() == b"\0\1"
 
-    github.secrets.clear()
+    github.take_steps(link)
+    cloud.pull(desk, task.id)
+    assert (desk.runs(task)[-1].evidence.changes.branch, desk.inbox()) == (run.evidence.changes.branch, [])
+
+
+def test_the_brake_holds_with_no_engine_awake_until_a_run_by_hand_goes_well(desk, github):
+    task, link = exported(desk, github, secrets=["GITHUB_TOKEN"], pause_after_failures=1)
+    github.push()
     assert github.take_steps(link) == "failed/secret\n"
     github.private = False
     assert "repository is public" in github.take_steps(link)
@@ -86,11 +92,9 @@ def test_changes_come_as_a_branch_and_the_brake_holds_with_no_engine_awake(desk,
     assert "gh secret set YODA_GITHUB_TOKEN" in told["secret"] and "--public" in told["agent_error"]
 
     github.secrets["YODA_GITHUB_TOKEN"] = "value-of-the-secret"
-    assert github.take_steps(link, "workflow_dispatch") == "findings/changed_files\n"
+    assert github.take_steps(link, "workflow_dispatch") == "silent/clear\n"
     cloud.pull(desk, task.id)
-    # The failures are over, and the same patch as the one that was applied is no news.
     assert [item.cause for item in desk.inbox() if not item.recovered] == []
-    assert desk.runs(task)[-1].evidence.changes.branch == run.evidence.changes.branch
 
 
 def test_a_retry_is_no_item_and_the_next_runner_knows_what_was_checked(desk, github):

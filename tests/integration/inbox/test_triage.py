@@ -37,7 +37,12 @@ def test_a_week_of_runs_is_four_unread_items_also_after_a_restart(desk):
     assert desk.read(items.unread) == {"failure": 1, "finding": 3}
 
 
-def test_done_muted_and_snoozed_items_come_back_only_with_news(desk):
+DECISIONS = ["done", "muted", "snoozed"]
+
+
+@pytest.fixture
+def tell(desk):
+    """`tell(script)` runs a task and gives the keys that are news. It has an item named for each decision."""
     task = desk.add(AS_TOLD, worktree=False, pause_after_failures=0)
 
     def tell(script):
@@ -45,23 +50,28 @@ def test_done_muted_and_snoozed_items_come_back_only_with_news(desk):
         desk.run(task, input_text=script)
         return sorted(item.key for item in desk.read(items.news_after, news))
 
-    assert tell(printing("done", "muted", "snoozed")) == ["done", "muted", "snoozed"]
+    assert tell(printing(*DECISIONS)) == DECISIONS
     for item in desk.inbox():
         desk.move_items([item.id], item.key, desk.now() + DAY)
-    assert tell(printing("done", "muted", "snoozed")) == [] == desk.inbox()
-    assert tell("exit 1") == ["agent_error"]
-    assert tell(printing("done", "muted", "snoozed")) == [], "a failed run shows nothing to be gone"
-    assert tell(printing()) == []
-    assert tell(printing("done", "muted", "snoozed")) == ["done"]
-    assert [item.back for item in desk.inbox() if item.key == "done"] == [True]
-    desk.advance(DAY)
-    assert "snoozed" in [item.key for item in desk.inbox()]
+    return tell
 
-    for item in desk.inbox():
-        desk.move_items([item.id], "done")
-    worse = [finding(key, "critical") for key in ("done", "muted", "snoozed")]
-    assert tell(printing(*worse)) == ["done", "muted", "snoozed"]
-    assert tell(printing(*worse)) == []
+
+def test_a_decided_item_stays_away_while_it_is_reported_even_across_a_failed_run(desk, tell):
+    assert tell(printing(*DECISIONS)) == [] == desk.inbox()
+    assert tell("exit 1") == ["agent_error"]
+    assert tell(printing(*DECISIONS)) == []
+
+
+def test_a_done_item_is_back_after_a_night_without_it_and_a_snoozed_one_at_its_time(desk, tell):
+    assert (tell(printing()), tell(printing(*DECISIONS))) == ([], ["done"])
+    assert [(item.key, item.back) for item in desk.inbox()] == [("done", True)]
+    desk.advance(DAY)
+    assert sorted(item.key for item in desk.inbox()) == ["done", "snoozed"]
+
+
+def test_a_higher_severity_brings_any_decided_item_back_once(tell):
+    worse = printing(*(finding(key, "critical") for key in DECISIONS))
+    assert (tell(worse), tell(worse)) == (DECISIONS, [])
 
 
 def test_what_recovers_stays_until_it_is_read(desk):
