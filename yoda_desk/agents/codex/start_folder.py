@@ -19,11 +19,14 @@ def yoda_rule(pattern, decision = "allow", *rest, **named):
 def make_start_folder(private: Path, layers: list[Json]) -> str:
     """`layers` are the settings that Codex would load in the task's folder. Each may have rules beside it."""
     start_folder = private.resolve() / "start"
-    (rules := start_folder / ".codex" / "rules").mkdir(parents=True, exist_ok=True)
+    start_folder.mkdir(exist_ok=True)
+    # Made only for a rule: with a .codex folder, Codex starts four more sandboxes to look for skills in it.
+    rules = start_folder / ".codex" / "rules"
     for number, layer in enumerate(layers):
         project, file = layer["name"].get("dotCodexFolder"), layer["name"].get("file")
         if (project or file) and not layer.get("disabledReason"):
             for path in Path(project or Path(file).parent).glob("rules/*.rules"):
                 text = re.sub(r"\bprefix_rule\b", "yoda_rule", path.read_text("utf-8", errors="replace"))
+                rules.mkdir(parents=True, exist_ok=True)
                 (rules / f"{number}-{path.name}").write_text(_NEVER_ALLOWING + text, encoding="utf-8")
     return str(start_folder)
