@@ -9,6 +9,7 @@ import subprocess
 import sys
 import time
 import uuid
+from itertools import count, repeat
 from pathlib import Path
 
 from tests.benchmarks.desks import running_desk
@@ -45,7 +46,7 @@ def _samples(desk):
     return [event for event in events if event["type"] in ("assistant", "user")][:3]
 
 
-def _write_flood(path, remark, call, result):
+def _write_flood(path, commands, remark, call, result):
     chance = random.Random(1)
     texts = [" ".join(chance.choices(_WORDS, k=chance.randrange(10, 200))) for _ in range(1000)]
     lines = 0
@@ -53,7 +54,7 @@ def _write_flood(path, remark, call, result):
         while file.tell() < _BYTES:
             call_id = f"toolu_{uuid.UUID(int=chance.getrandbits(128)).hex}"
             remark["message"]["content"][0]["text"] = chance.choice(texts)
-            call["message"]["content"][0]["id"] = call_id
+            call["message"]["content"][0] |= {"id": call_id, "input": {"command": next(commands)}}
             result["message"]["content"][0] |= {"tool_use_id": call_id, "content": chance.choice(texts)}
             for event in (remark, call, result):
                 file.write(json.dumps(event, ensure_ascii=False, separators=(",", ":")).encode() + b"\n")
@@ -100,7 +101,7 @@ def _measure(desk, name, task, path, empty):
 def flood():
     with running_desk() as desk:
         path, empty, link = (desk.folder / name for name in ("lines", "empty", "flood"))
-        _write_flood(path, *_samples(desk))
+        _write_flood(path, repeat("cat README.md"), *(samples := _samples(desk)))
         empty.touch()
         command = [sys.executable, Path(__file__).with_name("flooding_claude.py"), link, AGENT_BIN / "claude"]
         (wrapper := desk.folder / "bin" / "claude").parent.mkdir()
@@ -109,6 +110,7 @@ def flood():
         desk.env["PATH"] = f"{wrapper.parent}{os.pathsep}{desk.env['PATH']}"
         script = f"""cat {link}; echo '{json.dumps(reporting()["input"])}'"""
         _measure(desk, "a script", desk.add(script, "script", worktree=False), path, empty)
-        _measure(
-            desk, "Claude", desk.add_claude(bash("cat README.md"), reporting(), worktree=False), path, empty
-        )
+        task = desk.add_claude(bash("cat README.md"), reporting(), worktree=False)
+        _measure(desk, "Claude", task, path, empty)
+        _write_flood(path, (f"cat src/file{number}.py" for number in count()), *samples)
+        _measure(desk, "Claude, no call twice", task, path, empty)

@@ -175,3 +175,13 @@ def test_encoded_secrets_are_masked_wherever_they_start_and_lines_or_chunks_brea
             shown, rest = shown + safe, rest[size:]
         assert "[secret]" in masker.text(text) and "[secret]" in shown + masker.text(held), (secret, text)
         assert set(masker.found_in(text).values()) == {secret}
+
+
+@pytest.mark.parametrize("encode", [base64.b64encode, base64.urlsafe_b64encode, base64.b16encode])
+def test_an_encoded_secret_is_masked_among_other_ids_also_on_a_short_last_line(encode):
+    secret, others = "sk-live-0123456789~abcdef", f"commit {'0a' * 20} is fine\n" * 20
+    for before in range(40, 100):
+        text = encode(bytes(before) + secret.encode()).decode()
+        lines = f"\n{' ' * 60}".join(text[at : at + 64] for at in range(0, len(text), 64))
+        shown = masked([secret], f"{others}key: {lines}\n{others}")
+        assert shown.count("[secret]") == 1 and shown.count(others) == 2

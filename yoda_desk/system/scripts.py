@@ -22,6 +22,7 @@ if sys.platform == "win32":
 FLOOD_BYTES = 64 * 1024 * 1024
 #: Is given the name of a stream, and its next text.
 Listener = Callable[[str, str], None]
+_INSIDE_A_CHARACTER = bytes(range(0x80, 0xC0))
 _BRACE_LINE = re.compile(r"[\r\n]\{")
 _NOT_FOUND = re.compile(r"^.*: (line )?\d+: .*: (command )?not found$", re.MULTILINE)
 
@@ -163,22 +164,24 @@ async def _read(
     since_brace: int | None = None
     while chunk := await stream.read(CHUNK_BYTES):
         listener("stdout", text := decode(chunk))
-        kept.append((text.encode(), len(text)))
+        kept.append((chunk, len(text)))
         size, checksum = size + len(text), zlib.crc32(chunk, checksum)
         if keep_last is None and size > FLOOD_BYTES:
             return "", checksum
         if since_brace is not None:
             since_brace += len(text)
-        if "{" in text and _BRACE_LINE.search(last + text):
+        if "{" in text and (_BRACE_LINE.match(last + text[0]) or _BRACE_LINE.search(text)):
             since_brace = len(text)
         last = text[-1:] or last
         wanted = since_brace if since_brace and since_brace <= FLOOD_BYTES else 0
         while keep_last and size - kept[0][1] >= max(keep_last, wanted):
             size -= kept.popleft()[1]
             cut = True
-    whole = ""
+    whole, decode = "", _decoder()
+    if cut:
+        kept[0] = kept[0][0].lstrip(_INSIDE_A_CHARACTER), 0
     while kept:
-        whole += kept.popleft()[0].decode()  # grows in place, where a join would need a third copy
+        whole += decode(kept.popleft()[0])  # grows in place, where a join would need a third copy
     return whole + decode(b"", True), checksum if cut else None
 
 

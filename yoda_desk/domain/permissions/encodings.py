@@ -12,7 +12,13 @@ _SHORTEST_ENCODED = 6
 _BASE64 = string.ascii_letters + string.digits + "+/"
 #: So many of those in a row. Few words, names and paths are this long.
 _RUN = b"a" * 24
-_ALIKE = bytes(ord("a" if chr(byte) in _BASE64 else " ") for byte in range(256))
+_OTHER = ord(" ")
+#: For each byte: a letter of base64, one that only its form for addresses has, or any other.
+_KINDS = bytes(ord("a" if char in _BASE64 else "-" if char in "-_" else " ") for char in map(chr, range(256)))
+#: Room for one more line, with its indent.
+_LINE = 100
+_SPACE = string.whitespace.encode()
+_BREAKS = _SPACE + b"\\"
 #: Where a tool breaks its lines of base64 or hex, also in YAML or in a JSON string.
 LINE_BREAK = r"(?:\s|\\[nr])*"
 _OPEN_END_BACKWARDS = re.compile(r"[\w+/-]*(?:(?:[nr]?\\|\s)+[\w+/-]{56,})*", re.ASCII)
@@ -43,13 +49,30 @@ def encoded(text: str) -> set[str]:
 
 
 def looks_encoded(text: str) -> bool:
-    """One quick pass, which spares most text a search for each encoded form."""
-    return _RUN in text.encode("ascii", "replace").translate(_ALIKE)
+    return _RUN in text.encode("ascii", "replace").translate(_KINDS)
 
 
-def unbroken(text: str) -> str:
-    data = text.encode("ascii", "replace").replace(b"\\n", b"").replace(b"\\r", b"")
-    return data.translate(None, string.whitespace.encode()).decode()
+def encoded_parts(text: str, longest: int) -> str:
+    """Its words that look encoded, with the lines beside them where they may go on, and no line breaks.
+
+    That is little or nothing of most text, which is so spared a search for each encoded form. `longest` is
+    the length of the longest of those.
+    """
+    data = text.encode("ascii", "replace")
+    kinds = data.translate(_KINDS)
+    if (at := kinds.find(_RUN)) < 0:
+        return ""
+    parts, taken, reach = [], 0, longest + _LINE
+    while at >= 0:
+        start = kinds.rfind(_OTHER, 0, at)
+        if (end := kinds.find(_OTHER, at)) < 0:
+            end = len(data) - 1
+        start -= reach if data[start] in _BREAKS else 0
+        stop = end + (reach if data[end] in _BREAKS else 1)
+        parts.append(data[start if start > taken else taken : stop])
+        at, taken = kinds.find(_RUN, end), stop if stop > taken else taken
+    data = b"".join(parts).replace(b"\\n", b"").replace(b"\\r", b"")
+    return data.translate(None, _SPACE).decode()
 
 
 def open_end(text: str) -> int:

@@ -8,6 +8,7 @@ from yoda_desk.domain.permissions import encodings
 from yoda_desk.domain.permissions.credentials import DISTINCTIVE_LENGTH
 
 MASK = "[secret]"
+_NEVER_ESCAPED = re.compile(r"[\w.-]+", re.ASCII)
 
 
 class Masker:
@@ -18,6 +19,9 @@ class Masker:
         self._forms: dict[str, str] = {}
         #: The same for base64 and hex, which may be broken over lines.
         self._encoded: dict[str, str] = {}
+        #: Each of `_forms` holds one of these, which are fewer.
+        self._signs: set[str] = set()
+        self._longest_encoded = 0
 
     def add(self, secrets: Mapping[str, str] | Iterable[str]) -> None:
         """A mapping says where each came from."""
@@ -30,17 +34,16 @@ class Masker:
                 short = [form for form in encoded if not encodings.looks_encoded(form)]
                 self._forms |= dict.fromkeys([*encodings.escaped(secret), *short], secret)
                 self._encoded |= dict.fromkeys(encoded, secret)
+                self._signs |= {max(_NEVER_ESCAPED.findall(secret), key=len, default=""), *short}
         self._forms, self._encoded = _longest_first(self._forms), _longest_first(self._encoded)
+        self._longest_encoded = max(map(len, self._encoded), default=0)
 
     def found_in(self, text: str) -> dict[str, str]:
         """The forms that it holds, each with its secret."""
         return {form: secret for form, secret in self._forms.items() if form in text} | self._encoded_in(text)
 
     def text(self, text: str) -> str:
-        text = self._without_encoded(text)
-        for form in self._forms:
-            text = text.replace(form, MASK)
-        return text
+        return self._without_forms(self._without_encoded(text))
 
     def content(self, content: bytes) -> bytes:
         return self.text(content.decode(errors="surrogateescape")).encode(errors="surrogateescape")
@@ -59,13 +62,13 @@ class Masker:
             return text, ""
         text = self._without_encoded(text)
         # There is room for its line breaks, and for a whole line before them.
-        reach = 2 * len(next(iter(self._encoded))) + 160 if self._encoded else 0
+        reach = 2 * self._longest_encoded + 160 if self._encoded else 0
         cut = len(text) - encodings.open_end(text[max(0, len(text) - reach) :])
-        for start in range(max(0, len(text) - len(next(iter(self._forms))) + 1), cut):
-            end = text[start:]
-            if any(len(form) > len(end) and form.startswith(end) for form in self._forms):
-                cut = start
-                break
+        for form in self._forms:
+            start = max(0, len(text) - len(form) + 1)
+            while (start := text.find(form[0], start, cut)) >= 0 and not form.startswith(text[start:]):
+                start += 1
+            cut = start if start >= 0 else cut
         # Never cut through a whole secret, whose end may look like the start of another.
         while spanning := [
             found
@@ -73,13 +76,20 @@ class Masker:
             if 0 <= (found := text.find(form, max(0, cut - len(form) + 1), cut + len(form) - 1)) < cut
         ]:
             cut = min(spanning)
-        return self.text(text[:cut]), text[cut:]
+        return self._without_forms(text[:cut]), text[cut:]
 
     def _encoded_in(self, text: str) -> dict[str, str]:
-        if not (self._encoded and encodings.looks_encoded(text)):
+        if not (self._encoded and (text := encodings.encoded_parts(text, self._longest_encoded))):
             return {}
-        text = encodings.unbroken(text)
         return {form: secret for form, secret in self._encoded.items() if form in text}
+
+    def _without_forms(self, text: str) -> str:
+        for sign in self._signs:
+            if sign in text:
+                for form in self._forms:
+                    text = text.replace(form, MASK)
+                break
+        return text
 
     def _without_encoded(self, text: str) -> str:
         for form in self._encoded_in(text):
