@@ -110,8 +110,7 @@ class CloudPanel(QWidget):
             problem = tr(
                 "The task was edited after its export, and GitHub runs the old one. Export it again."
             )
-        self.problem.setText(problem)
-        self.problem.setVisible(bool(problem))
+        self.problem.show_text(problem)
         self._export.setText(tr("Export again") if there else tr("Export"))
         self._export.set_kind("plain" if there and not edited else "primary")
         self._back.setVisible(there)

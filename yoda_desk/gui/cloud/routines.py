@@ -73,8 +73,7 @@ class Routines(QWidget):
         try:
             added = await self._session.call(cloud.add_routine, self._session.desk, name, url, token)
         except YodaError as error:
-            self.problem.setText(sentence(str(error)))
-            self.problem.show()
+            self.problem.show_text(sentence(str(error)))
         else:
             self.problem.hide()
             for field in fields:

@@ -172,8 +172,7 @@ class Decision(Section[_Case]):
         return [Card(*_described(data), self._problem, row(*buttons, STRETCH, spacing=6))]
 
     def show_error(self, text: str) -> None:
-        self._problem.setText(sentence(text))
-        self._problem.show()
+        self._problem.show_text(sentence(text))
 
     async def _reject(self, proposal: Proposal) -> None:
         headline = tr("Reject “{task}”?").format(task=proposal.task.name)

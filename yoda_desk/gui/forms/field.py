@@ -71,9 +71,8 @@ class Field(QWidget):
 
     def set_note(self, text: str, tone: Tone = "muted") -> None:
         self.fill()
-        self.note.setText(text)
+        self.note.show_text(text)
         self.note.set_tone(tone)
-        self.note.setVisible(bool(text))
 
     def set_problem(self, problem: str) -> None:
         if not problem and not isinstance(self._entry, Input):

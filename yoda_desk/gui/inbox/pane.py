@@ -115,8 +115,7 @@ class ItemPane(QWidget):
         self._word.setText(word)
         self._word.set_tone(tone)
         self._facts.setText(f"· {_facts(about, now)}")
-        self._risk.setText(risk(about.task) if about.task else "")
-        self._risk.setVisible(bool(self._risk.text()))
+        self._risk.show_text(risk(about.task) if about.task else "")
         case = case_of(about)
         # The card of a denial says all that its item's text does.
         detail = "" if case and case.cause == "denied" and case.denials else whole_detail(item)

@@ -51,6 +51,11 @@ class Label(QLabel):
     def setText(self, text: str) -> None:
         super().setText(visible(cut(text, 4000)))
 
+    def show_text(self, text: str) -> None:
+        """With none, it is hidden and takes no room."""
+        self.setText(text)
+        self.setVisible(bool(text))
+
     def set_tone(self, tone: Tone) -> None:
         restyle(self, "tone", tone)
 

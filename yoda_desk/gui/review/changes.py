@@ -191,9 +191,8 @@ class ChangesView(QWidget):
         self._name_buttons()
 
     def _say(self, text: str, is_error: bool = False) -> None:
-        self.message.setText(text)
+        self.message.show_text(text)
         self.message.set_tone("danger" if is_error else "text")
-        self.message.setVisible(bool(text))
 
     def _on_pull_request(self) -> None:
         from yoda_desk.gui.review.shipping import open_pull_request

@@ -105,7 +105,7 @@ class ApprovalCard(Card):
     def _answer(self, choice: Choice) -> None:
         rules = self._rule.rules() if self._rule else []
         if not rules and not choice.endswith("once"):
-            self._show_problem(tr("Type a rule, or answer for this once."))
+            self._problem.show_text(tr("Type a rule, or answer for this once."))
             return
         self._enable(False)
         self._session.spawn(self._send(choice, rules))
@@ -116,12 +116,8 @@ class ApprovalCard(Card):
         except YodaError as error:
             if self.approval not in self._session.approvals:  # this card has gone
                 raise
-            self._show_problem(str(error))
+            self._problem.show_text(str(error))
             self._enable(True)
-
-    def _show_problem(self, text: str) -> None:
-        self._problem.setText(text)
-        self._problem.show()
 
 
 class Question(Section[Approval]):

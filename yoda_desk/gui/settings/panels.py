@@ -62,8 +62,7 @@ class Secrets(QWidget):
         try:
             await self._session.call(self._session.desk.set_secret, name, self.secret.box.text())
         except YodaError as error:
-            self.problem.setText(sentence(str(error)))
-            self.problem.show()
+            self.problem.show_text(sentence(str(error)))
         else:
             self.problem.hide()
             self.name.set_value(None)

@@ -134,12 +134,10 @@ class TaskDetail(QWidget):
         task, before, self.record = record.task, self.record, record
         self.figures.show_health(found)
         self.title.setText(task.name)
-        self.risk.setText(words.risk(task))
-        self.risk.setVisible(bool(words.risk(task)))
+        self.risk.show_text(words.risk(task))
         mode = words.mode_names()[task.permission_mode] if task.uses_model else ""
         self.facts.setText(dotted(words.who_and_where(task), task.model, mode))
-        self._about.setText(task.description)
-        self._about.setVisible(bool(task.description))
+        self._about.show_text(task.description)
         self._run.setEnabled(record.state != "draft")
         if not before or before.task.instructions != task.instructions:
             self.instructions.set_text(task.instructions)
@@ -153,8 +151,7 @@ class TaskDetail(QWidget):
         self._show_notice(record, sum(folder.braked for folder in folders))
         warning = await self._session.call(choice.warning, task)
         if task_id == self._task_id:
-            self.no_sandbox.setText(warning)
-            self.no_sandbox.setVisible(bool(warning))
+            self.no_sandbox.show_text(warning)
 
     def _show_notice(self, record: TaskRecord, braked: int) -> None:
         session, resume = self._session, partial(self._commands.resume, [record])
