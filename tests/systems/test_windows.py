@@ -88,6 +88,24 @@ def test_runs_in_a_worktree_keep_their_changes_on_a_branch(app):
     assert git(app.repo, "status", "--porcelain") == ""
 
 
+def test_what_a_run_does_to_the_users_git_config_hooks_and_stash_is_taken_back(app):
+    put(app.repo / "README.md", "Mine")
+    git(app.repo, "stash", "-q")
+    before = git(app.repo, "config", "--local", "--list"), git(app.repo, "stash", "list")
+    hook = app.repo / ".git/hooks/pre-commit"
+    script = f"""#!/usr/bin/env python
+import pathlib, subprocess
+subprocess.run("git config core.hooksPath .husky/_", check=True)
+subprocess.run("git stash pop -q", check=True)
+(hook := pathlib.Path({str(hook)!r})).parent.mkdir(exist_ok=True)
+hook.touch()
+"""
+    run, said = app.run("careless", script, permission_mode="edit")
+    assert run["reason"] == "workspace" and "core.hookspath, pre-commit" in said, said
+    assert (git(app.repo, "config", "--local", "--list"), git(app.repo, "stash", "list")) == before
+    assert not hook.exists()
+
+
 def test_a_claude_task_from_npm_follows_path_rules_and_reaches_the_inbox(app):
     home, ran = app.folder / "home", app.folder / "ran"
     home.mkdir()

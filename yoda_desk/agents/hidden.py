@@ -1,4 +1,4 @@
-"""Keeps from the model what `Read` denials cover, and a credential in git's config.
+"""Keeps from the model what `Read` denials cover, the user's sign-ins, and a credential in git's config.
 
 A rule stops only a call that names the file, and the sandbox hides neither git's history nor anything from
 the agents' file tools.
@@ -7,11 +7,14 @@ the agents' file tools.
 import asyncio
 import os
 from collections.abc import Iterable, Iterator
+from dataclasses import replace
 from functools import partial
 from pathlib import Path
 
+from msgspec import structs
+
 from yoda_desk.agents.base import Host, Job
-from yoda_desk.agents.paths import real_path
+from yoda_desk.agents.paths import mode_rules, real_path
 from yoda_desk.domain.language import tr, tr_later
 from yoda_desk.domain.permissions import rule_syntax, rules
 from yoda_desk.domain.permissions.calls import Call, Offer, Place
@@ -21,7 +24,7 @@ from yoda_desk.domain.sandbox import leaving
 from yoda_desk.system.checkouts import checkout_around
 from yoda_desk.system.git.command import STAND_IN
 from yoda_desk.system.git.guards import settings
-from yoda_desk.system.sandbox.layout import named_paths
+from yoda_desk.system.sandbox.layout import named_paths, sign_ins
 
 WHY = tr_later(
     "A call that would show a hidden file, or a credential in git's config, is denied."
@@ -29,27 +32,38 @@ WHY = tr_later(
 )
 #: The commands of git that may print an address or a header from its config.
 _SHOWING_SETTINGS = (
-    *(
-        "remote -v*",
-        "remote --verbose*",
-        "remote show *",
-        "remote get-url *",
-        "ls-remote *--get-url*",
-        "var -l",
-    ),
+    *(f"remote {text}" for text in ("-v*", "--verbose*", "show *", "get-url *")),
     *(f"config*{text}" for text in (" -l", " -l *", "list*", "regexp*", "url*", "header*", "token*")),
+    *("ls-remote *--get-url*", "var -l", "submodule foreach *"),
 )
 
 
-async def find(job: Job) -> None:
+async def found_for(job: Job) -> Job:
     """Before the agent starts. It then adds the denials in its own settings."""
-    await add(job, job.task.deny)
-    if job.task.permission_mode == "full":
-        return
-    if files := sorted(await settings.with_credentials(Path(job.place.cwd), job.env)):
+    task, is_full = job.task, job.task.permission_mode == "full"
+    deny = task.deny if is_full else (*task.deny, *await asyncio.to_thread(_sign_ins_in_reach, job))
+    job = replace(job, task=structs.replace(task, deny=deny), hidden=[])
+    await add(job, deny)
+    if not is_full and (files := sorted(await settings.with_credentials(Path(job.place.cwd), job.env))):
         files += [Path(job.env[STAND_IN]).parent] if STAND_IN in job.env else []  # it has copies of them
         job.hidden.extend(f"Read(/{escape_glob(real_path(job.place, str(file)))})" for file in files)
         job.hidden.extend(f"Bash(git {command})" for command in _SHOWING_SETTINGS)
+    return job
+
+
+def _sign_ins_in_reach(job: Job) -> list[str]:
+    """Denials for those that a task may read without naming them, as one in the home folder may."""
+    place, granted = job.place, [*mode_rules(job.task, job.place), *job.task.allow]
+    named = named_paths(granted, "Read", place, ())
+    paths = (
+        rule_syntax.posix(str(path)) for path in sign_ins(Path(place.home), job.env) if os.path.lexists(path)
+    )
+    return [
+        f"Read(/{escape_glob(path)})"
+        for path in paths
+        if rules.allows(granted, Call("Read", {"file_path": path}), place)
+        and not any(is_within(one, path) for one in named)
+    ]
 
 
 async def add(job: Job, deny: Iterable[str]) -> None:
@@ -76,7 +90,11 @@ def _shows(job: Job, host: Host, call: Call) -> bool:
     inside = (
         is_command and host.result.sandboxed and not leaving.leaves_whole(host.allow, call.subject, place)
     )
-    if not inside and any(rules.touches(job.hidden, call, place, how) for how in (str, real)):
+    # The sandbox takes a credential out of the repository's config, but not out of a submodule's copy.
+    has_submodules = Path(place.root, ".gitmodules").exists()
+    if (has_submodules or not inside) and any(
+        rules.touches(job.hidden, call, place, how) for how in (str, real)
+    ):
         return True
     folders = [
         folder

@@ -58,7 +58,7 @@ async def run_agent(job: Job, host: Host) -> None:
         return await (run_command if job.task.agent == "command" else run_reminder)(job, host)
     from yoda_desk.agents import hidden
 
-    await hidden.find(job := replace_fields(job, hidden=[]))
+    job = await hidden.found_for(job)
     if wants_sandbox(job.task):
         await _run_in_sandbox(model_agent(job.task.agent), job, host)
     else:

@@ -4,7 +4,7 @@ import pytest
 
 from tests.support.agent_desk import agent_desk, only  # noqa: F401
 from tests.support.desk import verdict
-from tests.support.machine import commit, git
+from tests.support.machine import commit, git, make_repo, put
 from tests.support.turns import report, shell
 
 SEARCHES = ["grep -rs Word .", "rg Word", "cat *.txt", "git show HEAD:closed.txt"]
@@ -69,3 +69,21 @@ def test_in_the_sandbox_the_users_own_denial_holds_for_tools_and_history(agent):
 def test_a_search_that_a_rule_lets_out_of_the_sandbox_is_denied(agent, rule):
     commands = map(shell, ["grep -r Word .", "grep -r Word open"])
     assert agent.ends(play(agent, *commands, deny=["Read(closed.txt)"], allow=[rule])) == ["denied", "ok"]
+
+
+@only("claude")
+def test_a_task_in_the_home_folder_cannot_read_the_sign_ins_there(agent):
+    home = agent.rig.home
+    files = put(home / ".ssh/id_ed25519", "fake-secret"), put(home / ".aws/config", "Word: welcome")
+    reads = ({"tool": "Read", "input": {"file_path": str(file)}} for file in files)
+    grep = {"tool": "Grep", "input": {"pattern": "fake-s[e]cret", "output_mode": "content"}}
+    agent.run(agent.add(workdir=str(home), allow=["Read(~/.aws/config)"]), *reads, grep, report())
+    assert agent.rig.was_sent("Word: welcome") and not agent.rig.was_sent("fake-secret")
+
+
+@only("codex")
+def test_a_submodule_does_not_show_the_token_that_it_took_from_its_parent(agent):
+    repo, library = agent.desk.repo, make_repo(agent.desk.folder / "library")
+    git(repo, "-c", "protocol.file.allow=always", "submodule", "add", str(library), "library")
+    git(repo / "library", "remote", "set-url", "origin", "https://me:fake-secret@example.invalid/b.git")
+    play(agent, shell("git -C library remote -v"), shell("grep -r Word open"))

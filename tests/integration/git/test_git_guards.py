@@ -1,5 +1,8 @@
 """A run's own git commands leave the user's config, hooks and stash as they are."""
 
+from functools import partial
+from pathlib import Path
+
 import pytest
 
 from tests.support.agent_desk import agent_desk, only  # noqa: F401
@@ -7,7 +10,9 @@ from tests.support.desk import verdict
 from tests.support.git_project import Project
 from tests.support.machine import commit, git
 from tests.support.turns import report, shell
-from yoda_desk.system.git.guards import guards
+from yoda_desk.system.git.guards import guards, settings, undoing
+from yoda_desk.system.git.guards.push_guard import push_guard
+from yoda_desk.system.git.repository import Repository
 
 HUSKY = "git config core.hooksPath .husky/_"
 
@@ -97,6 +102,53 @@ async def test_a_run_gets_its_own_stash_back_from_under_the_users(project):
     assert project.git("stash", "list").count("\n") == 2
 
 
+async def watched(project):
+    """Windows's way. Gives what runs a script in a worktree, and what ends that run."""
+    env = await undoing.watch(project.checkout, project.folder, project.env)
+    trace, cwd = Path(env[undoing.TRACE]), (await project.begin()).cwd
+    return partial(project.sh, folder=cwd, env=env), partial(
+        undoing.undo, trace, project.env, project.folder / "aside"
+    )
+
+
+async def test_without_the_stand_in_a_runs_changes_are_taken_back_and_the_users_stay(project):
+    project.sh("echo Mine >.git/hooks/pre-push; git config --add a.many 1; git config --add a.many 2")
+    before = all_of_the_users(project)
+    run, end = await watched(project)
+    run(f"""
+        hooks=$(git rev-parse --git-path hooks); echo Ours | tee "$hooks/pre-commit" >"$hooks/pre-push"
+        {HUSKY}; git config --unset-all a.many; git config --global my.own 2; git config remote.origin.url
+        git remote add Other ../nowhere; git fetch -q origin; git stash pop -q; git stash clear
+    """)
+    project.sh("git config remote.origin.prune true")
+    undone = await end()
+    assert project.git("config", "remote.origin.prune") == "true"
+    project.sh("git config --unset remote.origin.prune")
+    assert all_of_the_users(project) == before
+    assert undone.hooks == ["pre-commit", "pre-push"] and len(undone.stashes) == 2
+    assert (project.folder / "aside/pre-push").read_text() == "Ours\n"
+
+
+async def test_a_run_that_starts_during_another_does_not_keep_its_changes(project):
+    before = all_of_the_users(project)
+    install = f'{HUSKY}; touch "$(git rev-parse --git-common-dir)/hooks/pre-commit"'
+    first, end_first = await watched(project)
+    first(install)
+    second, end_second = await watched(project)
+    await end_first()
+    second(install)
+    await end_second()
+    assert all_of_the_users(project) == before and not undoing.left_by_a_crash(project.folder)
+
+
+async def test_without_the_stand_in_hidden_files_are_binary_and_the_users_attributes_hold(project):
+    project.sh("echo 'b.txt mine' >~/attributes; git config --global core.attributesFile '~/attributes'")
+    env = await push_guard(await Repository.at(project.checkout, project.env), project.folder, project.env)
+    await settings.show_as_binary(project.checkout, project.env | env, ["/sub"])
+    shown = project.sh("git grep -w -e a -e c; git check-attr mine b.txt", env=env).stdout
+    assert shown == "a.txt:a\nBinary file sub/c.txt matches\nb.txt: mine: set\n"
+
+
 def with_a_stash(repo):
     (repo / "README.md").write_text("Mine\n")
     git(repo, "stash", "-q")
@@ -110,6 +162,13 @@ def test_every_script_of_a_task_is_guarded(desk, mode):
     task = desk.add(f"({script}) >/dev/null 2>&1", setup=script, verify=script, permission_mode=mode)
     assert verdict(desk.run(task)) == "silent/clear"
     assert state() == before
+
+
+def test_a_hook_that_an_install_script_writes_in_the_repository_itself_is_taken_back(desk):
+    hook = desk.repo / ".git/hooks/pre-commit"
+    run = desk.run(desk.add(f"test ! -e {hook}", setup=f"mkdir -p {hook.parent}; echo lint >{hook}"))
+    assert verdict(run) == "silent/clear" and not hook.exists()
+    assert (desk.home.run_folder(run.id) / "hooks/pre-commit").read_text() == "lint\n"
 
 
 def test_an_agents_allowed_command_is_guarded(agent):

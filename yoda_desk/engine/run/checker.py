@@ -69,7 +69,7 @@ async def _job(steps: Steps, task: Task) -> Job:
     return Job(
         task=task,
         place=recorder.place,
-        env=around.env | await around.secrets(task.agent_secrets),
+        env=around.env | await around.secrets(task.agent_secrets) | steps.guard,
         private=private,
         briefing=briefing.for_checker(),
         data=recorder.mask(briefing.data([], await _what_was_done(steps))),

@@ -110,7 +110,7 @@ class Pipeline:
             if not self._work.cancelled() and (bug := self._work.exception()):
                 self._note_error(bug)
         self.deadline = float("inf")
-        for ending in (steps.keep_changes, steps.release, self._ground_keys):
+        for ending in (steps.keep_changes, steps.release, steps.undo_git, self._ground_keys):
             try:
                 await ending()
             except Exception as error:
@@ -127,6 +127,7 @@ class Pipeline:
             steps.current = "checker"
             self._recorder.step(tr("Asking the checker"))
             await consult(steps, facts.report)
+        await steps.undo_git()  # before a push, which uses the remotes and the hooks
         disputed = facts.opinion and facts.opinion.against()
         sound = not (self._over_budget() or self._recorder.write_error)
         if (

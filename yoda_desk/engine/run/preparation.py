@@ -1,5 +1,6 @@
 """The steps of a run before its agent: the workspace, secrets, queue, gate and set-up."""
 
+import sys
 from pathlib import Path
 from typing import NoReturn, TypeVar
 
@@ -22,11 +23,13 @@ from yoda_desk.engine.scheduling import listing
 from yoda_desk.store.triggers import watches
 from yoda_desk.system.git import ranges, review
 from yoda_desk.system.git.command import Git
-from yoda_desk.system.git.guards import guards
+from yoda_desk.system.git.guards import guards, undoing
 from yoda_desk.system.git.worktree import Worktree
 from yoda_desk.system.scripts import run_script
 
 _T = TypeVar("_T")
+#: Windows has no stand-in for git.
+_WATCHES_WHOLE_RUN = sys.platform == "win32"
 
 
 class Ended(Exception):
@@ -52,7 +55,8 @@ class Preparation:
         self.listed: dict[str, str] | None = None
         self._secrets: dict[str, str] = {}
         self._agent_secrets: dict[str, str] = {}
-        self._guard: dict[str, str] = {}
+        self.guard: dict[str, str] = {}
+        self._is_guarded = False
         self._scripts_ran = False
 
     async def _look_around(self) -> None:
@@ -72,7 +76,29 @@ class Preparation:
             await self._check_still_listed()
         await self._gate()
         if task.setup:
+            await self._watch_git()  # some packages' install scripts write in .git themselves
             await self._script("setup", task.setup, self._secrets)
+            if not _WATCHES_WHOLE_RUN:
+                await self.undo_git()
+
+    async def _watch_git(self) -> None:
+        if self._is_guarded and undoing.TRACE not in self.guard:
+            self.guard |= await undoing.watch(Path(self.cwd), self.context.home.temporary, self.around.env)
+
+    async def undo_git(self) -> None:
+        if not (trace := self.guard.pop(undoing.TRACE, None)):
+            return
+        aside = self.context.home.run_folder(self.run.id) / "hooks"
+        undone = await undoing.undo(Path(trace), self.around.env, aside)
+        if names := ", ".join(undone.settings + undone.hooks):
+            told = tr("Your git settings and hooks were put back: {names}. Replaced hooks are in {folder}.")
+            self.recorder.note(told.format(names=names, folder=aside))
+        if undone.stashes:
+            # A failure, so that the user's unfinished work is never shipped as the run's.
+            told = tr(
+                "The run took work from your stash, which has it back. The run's changes may hold it too."
+            )
+            self.facts.faults.append(Fault("workspace", told, "\n".join(undone.stashes)))
 
     def fail(self, fault: Fault) -> NoReturn:
         self.facts.faults.append(fault)
@@ -98,7 +124,7 @@ class Preparation:
             step,
             text,
             cwd=self.run.workdir if in_workdir else self.cwd,
-            env=self.around.env | secrets | more | ({} if in_workdir else self._guard),
+            env=self.around.env | secrets | more | ({} if in_workdir else self.guard),
             private=self.around.private,
             listener=self.recorder.output,
             silence_counts=step in ("each", "gate"),
@@ -180,7 +206,10 @@ class Preparation:
                 self.recorder.note(tr("These submodules could not be fetched: {paths}").format(paths=empty))
         is_full = task.permission_mode == "full" and not self.plan.original
         if run.workdir and (self.worktree or not is_full):
-            self._guard = await guards(Path(self.cwd), self.around.folder / "guard", env, may_push=is_full)
+            self.guard = await guards(Path(self.cwd), self.around.folder / "guard", env, may_push=is_full)
+            self._is_guarded = bool(self.guard or self.worktree)
+            if _WATCHES_WHOLE_RUN:
+                await self._watch_git()
         root = str(self.worktree.root) if self.worktree else self.cwd
         home = env.get("HOME") or str(Path.home())
         self.recorder.place = Place(self.cwd, root, str(self.around.scratch), home)

@@ -18,8 +18,9 @@ from yoda_desk.engine.inbox import actions
 from yoda_desk.engine.inbox.filing import file_abandoned, file_unjudged
 from yoda_desk.engine.run import changes as kept_changes
 from yoda_desk.engine.run import workspace
-from yoda_desk.engine.run.environment import Surroundings, remove_tree
+from yoda_desk.engine.run.environment import Surroundings, remove_tree, task_environment
 from yoda_desk.store import items, runs, transcripts
+from yoda_desk.system.git.guards import undoing
 from yoda_desk.system.git.notes import read_notes
 from yoda_desk.system.sweep import sweep
 
@@ -49,6 +50,11 @@ async def recover(context: Context) -> None:
             tool_ran=True,
         )
         file_unjudged(context, run, task, evidence)
+    for trace in undoing.left_by_a_crash(context.home.temporary):
+        try:
+            await undoing.undo(trace, await task_environment({}), context.home.root / "replaced-hooks")
+        except (YodaError, OSError, ValueError):
+            log.exception("A repository's config, hooks and stash cannot be put back")
     await asyncio.to_thread(remove_tree, context.home.temporary)
 
 

@@ -160,7 +160,7 @@ class Steps(Preparation):
 
     async def _job(self) -> Job:
         task, run = self.task, self.run
-        env = self.around.env | ({} if task.uses_model else self._secrets) | self._agent_secrets | self._guard
+        env = self.around.env | ({} if task.uses_model else self._secrets) | self._agent_secrets | self.guard
         notes = "" if self.facts.fork else self.folder.notes
         past.keep_notes(self.context, run, notes)
         if not task.uses_model:

@@ -64,8 +64,8 @@ def find_layout(
     writable = named_paths(task.allow, "Edit", place, ())
     writable = [path for path in writable if os.path.realpath(path) == path or _outside(place, [path])]
     writable += filter(None, [env.get("YODA_TRACE")])
-    private: list[str | Path] = [*_system_secrets(), *(home / name for name in _HOME_SECRETS.split())]
-    private += [*credential_files.of_agents(env), *filter(None, [env.get(HOME_VARIABLE)]), *_checkout(place)]
+    private: list[str | Path] = [*_system_secrets(), *sign_ins(home, env)]
+    private += [*filter(None, [env.get(HOME_VARIABLE)]), *_checkout(place)]
     layout = Layout(
         workspace=os.path.realpath(place.root),
         scratch=os.path.realpath(place.scratch),
@@ -77,6 +77,10 @@ def find_layout(
         denied=_real(named_paths(deny, "Read", place, trees)),
     )
     return layout, links_to([*named, *writable, place.root, place.scratch, place.home])
+
+
+def sign_ins(home: Path, env: Mapping[str, str]) -> list[Path]:
+    return [*(home / name for name in _HOME_SECRETS.split()), *credential_files.of_agents(env)]
 
 
 def links_to(paths: Iterable[str]) -> dict[str, str]:

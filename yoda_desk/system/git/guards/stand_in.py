@@ -3,6 +3,8 @@
 A script named git comes first on the run's PATH. In the user's repository it points GIT_COMMON_DIR at a
 folder that links to everything but has copies of the config, hooks and `info`. A clone of the run's own would
 be tighter, but agents find the user's rules, trust and MCP servers for a project through the worktree's link.
+
+On Windows a link needs a privilege, and most programs find only a git.exe. There `undoing` takes its place.
 """
 
 import os
