@@ -8,6 +8,7 @@ from tests.support.claude_bench import bash, read
 from tests.support.desk import printing, reporting, verdict
 from tests.support.machine import commit
 from yoda_desk.domain.tasks.task import TaskRecord
+from yoda_desk.gui.memory import Drafts
 from yoda_desk.system import terminal
 
 
@@ -91,6 +92,14 @@ def test_an_action_runs_by_hand_shows_its_result_and_asks_if_its_end_is_unknown(
     user.click("Yes, it happened")
     user.sees("You confirmed that it happened.")
     assert started.read_text() == "once\n"
+
+
+def test_a_reply_that_was_not_sent_is_there_for_the_next_window(desk, user):
+    desk.run(desk.add_claude(read("{cwd}/README.md"), reporting("typo")))
+    user.sees("Follow up")
+    user.press("R")
+    user.type("Half a thought")
+    assert Drafts(desk.home, "replies") == {desk.inbox()[0].id: "Half a thought"}
 
 
 def test_a_reply_continues_the_conversation_here_or_in_a_terminal(desk, user, until, monkeypatch):

@@ -17,10 +17,11 @@ from yoda_desk.domain.agents import AgentInfo
 from yoda_desk.domain.language import tr
 from yoda_desk.domain.sandbox.policy import wants_sandbox
 from yoda_desk.domain.tasks.task import Task
+from yoda_desk.system.sandbox import choice
 
 
 async def run(job: Job, host: Host, sandbox: Sandbox | None = None) -> None:
-    in_its_own = wants_sandbox(job.task) and not sandbox
+    in_its_own = wants_sandbox(job.task) and choice.is_agents_own()
     own = await asyncio.to_thread(OwnSandbox, job, host) if in_its_own else None
     host.result.fault = await fault_of(Turn(job, host, sandbox, own).run(), CODEX, job.place.cwd, job.env)
 
