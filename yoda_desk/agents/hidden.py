@@ -45,6 +45,8 @@ async def found_for(job: Job) -> Job:
     job = replace(job, task=structs.replace(task, deny=deny), hidden=[])
     await add(job, deny)
     if not is_full and (files := sorted(await settings.with_credentials(Path(job.place.cwd), job.env))):
+        # A search tool that is sent into .git would find it too.
+        files = [file.parent if file.parent.name == ".git" else file for file in files]
         files += [Path(job.env[STAND_IN]).parent] if STAND_IN in job.env else []  # it has copies of them
         job.hidden.extend(f"Read(/{escape_glob(real_path(job.place, str(file)))})" for file in files)
         job.hidden.extend(f"Bash(git {command})" for command in _SHOWING_SETTINGS)

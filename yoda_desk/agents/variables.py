@@ -8,7 +8,7 @@ from yoda_desk.agents.base import Job
 from yoda_desk.system.git.command import STAND_IN
 
 #: The run's own, and those of the guards of git and of the trace.
-_OURS = re.compile(r"YODA_\w+|GIT_(CONFIG|TRACE2)_\w+|PATH|BASH_ENV|SHLVL")
+_OURS = re.compile(r"YODA_\w+|GIT_(CONFIG|TRACE2)_\w+|PATH|BASH_ENV|ZDOTDIR|SHLVL")
 #: The push guard is in GIT_CONFIG_PARAMETERS too, so these may be the user's.
 _NUMBERED = re.compile(r"GIT_CONFIG_(COUNT|(KEY|VALUE)_\d+)")
 

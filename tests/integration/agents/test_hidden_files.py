@@ -17,7 +17,8 @@ def tools(agent):
     config = agent.desk.repo / ".git/config"
     if agent.name == "claude":
         grep = {"tool": "Grep", "input": {"pattern": "Word", "output_mode": "content"}}
-        return [grep, {"tool": "Read", "input": {"file_path": str(config)}}]
+        in_git = {"tool": "Grep", "input": {"pattern": "url", "output_mode": "content", "path": ".git"}}
+        return [grep, in_git, {"tool": "Read", "input": {"file_path": str(config)}}]
     return [] if agent.name == "codex" else [agent.rig.search("Word"), agent.rig.read(config)]
 
 
