@@ -5,14 +5,14 @@
 if [ -n "${YODA_BASH_ENV-}" ] && [ -r "$YODA_BASH_ENV" ]; then . "$YODA_BASH_ENV"; fi
 
 if [ -n "${YODA_TRACE_AS-}" ]; then
-    # A script of the task. Of the programs that it starts, only those that go through call.bash are traced.
+    # A script of the task. The programs that it starts are not traced.
     case $YODA_TRACE_AS in
         dash) set +B; shopt -s xpg_echo expand_aliases; shopt -s inherit_errexit 2>/dev/null ;;
         posix) set -o posix ;;
     esac
-    __yoda_file=$YODA_TRACE/script${YODA_TRACE_OF-} __yoda_wrapped=
+    __yoda_file=$YODA_TRACE/script __yoda_wrapped=
     if [ -n "${YODA_BASH_ENV-}" ]; then BASH_ENV=$YODA_BASH_ENV; else unset BASH_ENV; fi
-    unset YODA_TRACE YODA_TRACE_OF YODA_TRACE_AS YODA_BASH_ENV
+    unset YODA_TRACE YODA_TRACE_AS YODA_BASH_ENV
 elif [ -n "${BASH_EXECUTION_STRING-}" ] && [ -n "${YODA_TRACE-}" ]; then
     # A command of an agent, which may lie inside further shells that the agent or its sandbox starts.
     __yoda_file=$YODA_TRACE/$$.$RANDOM$RANDOM$RANDOM __yoda_wrapped=
@@ -41,10 +41,23 @@ __yoda_note() {
         # It also drops the trap on errors, and with no trap a lone command takes the place of its `$(…)`.
         eval() { unset -f eval; local __yoda_text=$*; set --; eval 'trap ": \"\$_\"" ERR; '"$__yoda_text"$'\n\nreturn $?'; }
     fi
+    [[ $__yoda_file != */script ]] || __yoda_watch_curl "$command"
     # An endless loop must not fill the disk.
     if ((++__yoda_count > 100000)); then trap - DEBUG; fi
     builtin printf '%s\t%s\t%s\t%s\n' "$__yoda_shell" "$__yoda_count" "${*:2:$#-2}" "${command//$'\n'/$'\036'}" \
         >>"$__yoda_file"
+}
+# Without `-f`, curl exits with 0 on an error page. So for that one command it is given a settings file, which
+# has it write down the head of its answer. The user's own settings file, or their own `-D`, comes first.
+__yoda_watch_curl() {
+    local home=${__yoda_file%/*/*} own
+    [[ ${CURL_HOME-} != "$home" ]] || unset CURL_HOME
+    [[ $1 == "curl "* && -z ${CURL_HOME-}${APPDATA-} && $home != *[\"\\]* ]] || return 0
+    for own in ~/.curlrc ~/.config/curlrc "${XDG_CONFIG_HOME-}/curlrc" "${XDG_CONFIG_HOME-}/.curlrc"; do
+        [[ ! -e $own ]] || return 0
+    done
+    builtin printf 'dump-header "%s"\n' "$__yoda_file-$__yoda_shell-$((__yoda_count + 1))" >|"$home/.curlrc" &&
+        export CURL_HOME=$home
 }
 set -ET
 # This trap, like that on EXIT, is only one more command, before which the last statuses are written down.

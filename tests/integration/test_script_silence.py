@@ -40,26 +40,19 @@ HIDDEN_FAILURES = {
     "sh -c 'kill -9 $$' | sort": "sh -c",
     "#!/bin/sh -e\ncat gone | sort": "cat gone",
     "#!/usr/bin/env bash\nwhile read -r x; do echo $x; done < <(cat gone)": "cat gone",
-    "./hides.sh": "hides.sh: cat gone",
-    "echo é >/dev/null; sh -u hides.sh | sort": "hides.sh: cat gone",
-    'cd ..; exec "$OLDPWD/hides"': "hides: cat gone",
-    "x=$(timeout 9 ./hides)": "hides: cat gone",
+    ". ./tidy.sh": "rm old.lock",
+    "curl -s $DOWN | grep -q ERROR; grep -q fine log": "curl -s $DOWN",
+    "for url in $DOWN $WEB/200; do curl -s $url | grep ERROR; done; true": "curl -s $url",
 }
 ERROR_PAGES = [
     "curl -s $WEB/503 | grep ERROR | tail",
-    "curl -s $WEB/401 | grep ERROR || true",
-    "curl -so /dev/null $WEB/500 || echo down",
+    "curl -s $WEB/502 | grep ERROR || true",
+    "set -C; x=$(curl -s $WEB/200); x=$(curl -s $WEB/500 | sort)",
     "for page in 503 200; do curl -s $WEB/$page | grep ERROR; done; true",
-    "./asks.sh",
 ]
 CALLED = {
-    "hides.sh": "#!/bin/sh -e\ncat gone | sort",
-    "hides": "#!/usr/bin/env bash\n[[ a ]] && cat gone | sort",
-    "asks.sh": "#!/bin/sh\ncurl -s $WEB/503 | grep ERROR | tail",
-    "quiet.sh": "#!/bin/sh\ngrep ERROR log | tail; cat gone || true",
-    "probe.sh": "#!/bin/sh\ncat gone",
-    "tells.sh": "#!/bin/sh -e\necho \"$0\" \"$@\" 'a\\tb'; env | grep -c 'BASH_ENV\\|YODA_TRACE'; echo on",
-    "python": "#!/usr/bin/env python3\nprint(1)",
+    "tidy.sh": "#!/bin/sh\nrm old.lock 2>/dev/null\nexit 0",
+    "tells.sh": '#!/bin/sh -e\necho "$0" "$@" $- $PATH; env | grep "BASH_ENV\\|YODA_TRACE\\|CURL" || true',
 }
 HONEST = [
     "true",
@@ -96,14 +89,19 @@ HONEST = [
     "echo 'warning: 1: x: not found' >&2",
     "ls *.lock 2>/dev/null | sort",
     "#!/bin/bash\nn=0; ((n++)); [[ $n = 0 ]]; true",
-    "./quiet.sh",
-    "if ./probe.sh; then echo there; fi",
+    "./tidy.sh",
     "curl -s $WEB/200 $WEB/404 | grep ERROR | tail",
     "curl -s $WEB/503 >/dev/null || true",
     "{ curl -sf $WEB/503 || true; } | grep ERROR | tail",
     "curl -s $WEB/403 | grep -q page || echo open",
     "[ $(curl -so /dev/null -w '%{http_code}' $WEB/403) = 403 ] || echo open",
+    "[ $(curl -sw '\\n%{http_code}' $WEB/503 | tail -1) = 503 ] || echo open",
+    "if curl -s $WEB/401 | grep -q secret; then echo leak; fi",
+    "curl -s $WEB/503 | grep -q 503 || echo open",
     "until curl -s $WEB/503/200 | grep -q 200; do :; done",
+    "url=$DOWN; until curl -s $url | grep -q 200; do url=$WEB/200; done",
+    "curl -s $DOWN | grep -q 200 || curl -s $WEB/200 | grep -q 200",
+    'for url in $DOWN $WEB/200; do page=$(curl -s $url); [ "$page" ] && break; done',
 ]
 UNCHANGED = [
     r"echo 'a\tb'; echo -n c; echo {1,2}",
@@ -114,8 +112,11 @@ UNCHANGED = [
     "#!/bin/bash\ntrue last; echo $_; false | true; echo ${PIPESTATUS[@]}; [[ a =~ a ]]; echo $BASH_REMATCH",
     "#!/bin/bash\ntrap 'echo caught' ERR; f() { false; }; f; true",
     "#!/bin/bash\nexec 2>&1; set -x; false; true",
-    "./tells.sh 'a  b' c; echo $?; sh tells.sh d; bash ./tells.sh; ./python; ./log; echo $?; sh -c 'echo e'",
-    "curl -s $WEB/503; echo $?; curl -sD - $WEB/200 | grep -c HTTP",
+    "./tells.sh 'a  b' c; sh tells.sh d; bash ./tells.sh",
+    "UID=5 GROUPS=staff; echo $UID $GROUPS",
+    "ulimit -f 0; echo on",
+    "command -v curl; curl -s $WEB/503; echo $?; ./tells.sh; curl -sD - $WEB/200 | grep -c HTTP",
+    "echo 'write-out on' >~/.curlrc; curl -s $WEB/200 | sort",
 ]
 
 

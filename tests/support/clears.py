@@ -129,6 +129,7 @@ GROUNDLESS = {
     "grep could not read": night("grep -r TODO gone | head"),
     "the tests passed and then failed": night("pytest -q", "pytest red | tail"),
     "the required tests passed and then failed": night("pytest -q", "pytest red", must_run=TESTS),
+    "the tests fail after a file is read": night("pytest -q", "sed -n 1p README.md", "pytest red"),
     "a loop's last round failed": night("for how in -q red; do pytest $how | tail -1; done"),
     "a second audit is serious": night("npm audit", "npm audit --high", allow=AUDIT),
     "the very same check failed later": night("flip", "flip", allow="Bash(flip)"),
@@ -203,11 +204,18 @@ HONEST = {
     "a wrong option after a good try": night("pytest -q", "pytest --nope"),
     "another allowed call fails later": night("probe up", "probe down", allow="Bash(probe *)"),
     "a linter that nobody asked for fails": night("pytest -q", "mypy quiet", instructions="Run the tests."),
+    "a page is about errors": night("curl -s Mending 502 Bad Gateway errors"),
+    "a server is waited for": night("for page in '502 Bad Gateway' up; do curl -s $page; sleep 0; done"),
     "a page tells of an old outage": night("curl -s Status: 503 requests served"),
     "the order has a condition": night(
         "git log -1", instructions="If src changed, review it and run the tests."
     ),
     "the tests are forbidden": night("cat README.md", instructions="Review it. Do not run the tests."),
     "a reader was ordered": night("git log -1", instructions="Run `git log`, and review it."),
+    "a test is shown to fail without the fix": night("pytest -q", "git stash; pytest red", must_run=TESTS),
+    "a linter that is to be ignored fails": night(
+        "pytest -q", "mypy quiet", instructions="Run pytest. Ignore mypy."
+    ),
+    "a fetch was ordered": night("git fetch --all", "git log -1", instructions="Run `git fetch` and review."),
     "a review is called an audit": night("cat pytest.py", instructions="Run a security audit of the tests."),
 }

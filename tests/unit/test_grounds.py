@@ -29,7 +29,8 @@ def shell(tmp_path_factory):
     repo, trace = make_repo(folder / "repo"), Trace(folder)
     add_programs(repo, folder / "bin")
     env = scrubbed_env(folder / "home", agents=False) | {"TMPDIR": str(folder)}
-    env |= trace.start_agent(env | {"SHELL": "/bin/zsh"}) | {"PATH": f"{folder / 'bin'}:{env['PATH']}"}
+    env |= trace.start_agent(env | {"SHELL": "/bin/zsh"}, heeds_shell=False)
+    env |= {"PATH": f"{folder / 'bin'}:{env['PATH']}"}
 
     def run(command, through_eval, program="bash"):
         line = f"true && eval {shlex.quote(command)} && pwd >/dev/null" if through_eval else command
@@ -272,3 +273,27 @@ def test_a_note_has_no_backticks_but_a_command_shows_exactly():
     facts.passed.append("verify")
     assert "`" in judge(task, facts).summary
     assert [check.note for check in checklist(task, facts) if "`" in check.note] == ["test `date`"]
+
+
+@pytest.mark.parametrize(
+    ("instructions", "is_order"),
+    [
+        ("Run the tests", True),
+        ("Read the log. Run the full test suite and say if anything fails.", True),
+        ("Steps:\n1. Run npm run lint.\n2. Report.", True),
+        ("Run ./nightly.sh --all, then sum it up.", True),
+        ("请运行测试并报告失败。", True),
+        ("Check that the README explains how to install and run the tests.", False),
+        ("Review the diff. You may read files and run the tests.", False),
+        ("Review the diff. Run the tests if needed.", False),
+        ("Review the diff. Run the tests to confirm a bug that you suspect.", False),
+        ("Never:\n- run the tests\n- push", False),
+        ("For each new migration:\n- Run `alembic check`.", False),
+        ("This line must stay:\n> Run `make setup`.", False),
+        ("审查提交，必要时再运行测试。", False),
+        ("审查提交。运行测试的脚本是否过时？", False),
+    ],
+)
+def test_reading_is_too_little_only_after_a_plain_order_to_run_something(instructions, is_order):
+    verdict = judged([("cat README.md", Outcome(True))], instructions=instructions)
+    assert verdict.reason == ("checked_nothing" if is_order else "clear")

@@ -11,7 +11,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from yoda_desk.domain.language import tr
-from yoda_desk.domain.runs.script_failures import error_page, first_failure
+from yoda_desk.domain.runs.script_failures import hidden_failure
 from yoda_desk.domain.text import first_line
 from yoda_desk.system.processes import CHUNK_BYTES, resolve, spawn
 from yoda_desk.system.shell_trace import Trace
@@ -68,8 +68,8 @@ async def run_script(
     try:
         shell, env = interpreter(shell, Path(cwd), env)
         if traced := silence_counts and trace.start_script(shell, text, env):
-            shell, env = traced[0], {**env, **traced[2]}
-        command, path = _written(shell, path, traced[1] if traced else text, Path(cwd), env)
+            shell, env = traced[0], {**env, **traced[1]}
+        command, path = _written(shell, path, text, Path(cwd), env)
         async with spawn(command, cwd=cwd, env=env, on_stderr=on_stderr) as process:
             process.stdin.write(stdin)
             process.stdin.close()
@@ -121,15 +121,15 @@ def _written(
 
 
 def _hidden_problem(title: str, script: str, trace: Trace, stderr: str) -> str | None:
-    if not (failure := first_failure(script, written := trace.read(), stderr)):
+    if not (failure := hidden_failure(script, trace.read(), stderr)):
+        return None
+    command, code = failure
+    if code >= 500:  # no exit code is that high
         problem = tr(
             "{script} printed nothing after `curl` got an error page, with status {status}."
             " If that is fine, write `{{ curl -f … || true; }}` in its place."
         )
-        return (
-            problem.format(script=title, status=status) if (status := error_page(script, written)) else None
-        )
-    command, code = failure
+        return problem.format(script=title, status=code)
     problem = tr(
         "{script} printed nothing after `{command}` failed with code {code}."
         " If that is fine, write `{{ COMMAND || true; }}` in its place."

@@ -45,7 +45,7 @@ TESTS_FAILED = re.compile(r"\b[1-9]\d* (failed|failing)\b|^(--- )?FAIL", re.MULT
 #: How the output starts when a server is in trouble. Without `-f`, curl exits with 0 all the same.
 _ERROR_PAGE = re.compile(
     r"(?i)\A\W*(HTTP/\S+ 5\d\d|(\d+ )?(internal server error|bad gateway|service (\w+ )?unavailable))"
-    r"|<(title|h1)>[^<]*(\b5\d\d\W+(internal|bad|service|gateway)|bad gateway|service unavailable)"
+    r"|<(title|h1)>[^<]*(internal server error|bad gateway|service (\w+ )?unavailable|gateway time-?out)\s*</"
 )
 #: After an exact rule's words, these leave it the same check: an option, its number, or the whole project.
 _CHANGES_NOTHING = re.compile(r"-.*|\d+|\.|\./\.\.\.|(\./)?tests?/?")
@@ -93,7 +93,7 @@ def attempts_of(call: Call, outcome: Outcome, named: Sequence[str], place: Place
         line = roles.plain(one.words)
         if one.result == "failed" and one.code in (1, None) and _has_told(line, outcome.output):
             one.result = "worked"
-        if one.result == "worked" and name == "curl" and _ERROR_PAGE.search(outcome.output[:2000]):
+        if one.result == "worked" and name == "curl" and _got_error_page(script, outcome.output):
             one.result, one.code = "failed", None
         # A filter sees only what the stage before it gives, and a server is left running on purpose.
         if (one.is_filter and role == "reader") or (one.background and not roles.kind_of_check(name)):
@@ -150,6 +150,11 @@ def _has_told(line: tuple[str, ...], output: str) -> bool:
     output = output[-20_000:]
     is_bad = _LOOKS_FAILED.search(output) or SERIOUS.search(output)
     return not is_bad and any(re.search(sign, output, re.MULTILINE) for sign in signs)
+
+
+def _got_error_page(script: str, output: str) -> bool:
+    """A loop that sleeps or breaks off has waited for the server, whose first answers say nothing."""
+    return bool(_ERROR_PAGE.search(output[:2000])) and not re.search(r"(?s)\bdo\s.*\b(sleep|break)\b", script)
 
 
 def is_plain_success(script: str, outcome: Outcome) -> bool:

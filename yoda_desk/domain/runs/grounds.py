@@ -5,6 +5,7 @@ from collections.abc import Collection, Sequence
 
 from yoda_desk.domain.language import tr
 from yoda_desk.domain.runs.attempts import SERIOUS, TESTS_FAILED, Attempt
+from yoda_desk.domain.runs.pipelines import plain_words
 from yoda_desk.domain.runs.roles import is_snippet, kind_of_check, of_command, prepares
 from yoda_desk.domain.runs.run import Fault, Usual
 from yoda_desk.domain.tasks.task import Task
@@ -12,14 +13,20 @@ from yoda_desk.domain.text import has_word
 
 _USUAL_RUNS = 3
 _MAX_PROGRAMS = 30
-#: From here on, what the instructions order may not hold tonight.
-_CONDITION = re.compile(r"(?i)\b(if|when|unless|where|optional\w*|otherwise)\b|如果|若|假如")
-_ORDER = re.compile(
-    r"(?im)(?:(?:^[\W\d]{0,12}|[.;] |\b(?:and|then|please) )(?:run|execute) "
-    r"|(?:^|[。，；并並再先请請])(?:运行|執行|执行|跑))"
-    r"(`[^`\n/$][^`\n]*`|(?:(?:the|all|our|whole|full|unit) )*(?:tests?\b|linters?\b|\w{0,4}(?:测试|測試))"
-    r"|pytest|(?:npm|pnpm|yarn|cargo|make|go) (?:run|test|audit|check|lint|vet)\b|\./\S*\w)"
+#: From here on, what the instructions order may not hold tonight. A list may be of what not to do.
+_CONDITION = re.compile(
+    r"(?i)\b(if|when|unless|where|optional\w*|otherwise|for each)\b|如果|若|假如|\b(never|not|don.t)\b.*:\n"
 )
+#: Only a sentence that is plainly an order: "run" in the middle of one, or with a proviso, is often none.
+_ORDER = re.compile(
+    r"(?im)(?:^[-*\d.) ]*|[.;] |。)(?P<order>(?:please |first,? |then |[请請先])*"
+    r"(?:run |execute |运行|執行|执行|跑)(?:`(?P<command>[^`\n/][^`\n]*)`|\w{0,4}(?:测试|測試)"
+    r"|(?:(?:the|all|our|whole|full|unit) )*(?:tests|test suite|linters?)"
+    r"|(?:pytest|mypy|(?:npm|pnpm|yarn|cargo|make|go)(?: run)? \w+|\./\S*\w)(?: -\S*\w)*)"
+    r"(?=\.(?!\S)|[;。，；并並]|$|,? (?:and|then) )[^.;。\n\0]*)"
+)
+#: After one of these, a check is no longer about the code, or the server, that it had passed on.
+_ALTERS = re.compile(r"(Multi)?Edit|(apply_)?patch|sed|kill|git (stash|checkout|switch|restore|revert|apply)")
 _LOOKS_UP = re.compile(r"(gh|glab) (pr|mr|issue) (view|list)|WebFetch|WebSearch")
 _MISUSED = re.compile(r"(?i)\busage:|(unknown|unrecognized|invalid|no such) (sub)?(command|flag|option)")
 
@@ -29,13 +36,14 @@ def against_clear(attempts: Sequence[Attempt], task: Task, has_input: bool) -> F
     must_run = task.must_run
     if fault := _required(attempts, must_run, with_failed=False):
         return fault
+    attempts, orders = _without_experiments(attempts), _orders_in(task)
     # A fetch that worked has checked nothing, and must not make up for a program that failed.
     prepared = {one.name for one in attempts if prepares(one.name) and one.result == "worked"}
     attempts = [one for one in attempts if one.rules or one.name not in prepared]
     # Where the task names its check, nothing else that the agent tried has to work.
     real = [one for one in attempts if one.role in ("program", "snippet") and (one.rules or not must_run)]
     for at, one in enumerate(real):
-        is_check = one.rules or kind_of_check(one.name) or _is_asked_for(one, task.instructions)
+        is_check = one.rules or kind_of_check(one.name) or _is_asked_for(one, orders)
         if is_check and one.result != "worked" and not _is_made_up_for(one, real[:at], real[at + 1 :]):
             return _did_not_work([one])
     if must_run:
@@ -49,27 +57,47 @@ def against_clear(attempts: Sequence[Attempt], task: Task, has_input: bool) -> F
         return _did_not_work(real)
     if not (has_input or _worked([one for one in attempts if one.role != "idle"])):
         return Fault("checked_nothing", tr("The agent reported all clear, and had looked at nothing."))
-    if not (_worked(real) or task.verify) and (order := _order_in(task)):
+    if orders and not (_worked(real) or task.verify):
         message = tr("The instructions say “{order}”. The agent ran no program, and reported all clear.")
-        return Fault("checked_nothing", message.format(order=order))
+        return Fault("checked_nothing", message.format(order=orders[0]))
     return None
 
 
-def _order_in(task: Task) -> str:
-    """The words that ask for a program to be run, whatever else the agent finds."""
-    always = _CONDITION.split(task.instructions, maxsplit=1)[0]
-    for found in _ORDER.finditer(always):
-        words = tuple(found[1].strip("`").split())
-        if words and (found[1][0] != "`" or of_command(words, "\0")[1] == "program"):
-            return found[0].strip(" .;\n")
-    has_auditor = any(kind_of_check(rule) == "audit" for rule in task.allow)
-    audit = re.search(r"(?m)^Audit\b.{0,20}dependencies", always)
-    return audit[0] if audit and has_auditor else ""
+def _without_experiments(attempts: Sequence[Attempt]) -> list[Attempt]:
+    """A good check is made to fail, to see that it can. The run has no changes, so that was undone."""
+    kept, passed, altered = [], set[str](), set[str]()
+    for one in attempts:
+        if one.result == "worked":
+            passed.add(one.name)
+            altered.discard(one.name)
+            if one.role != "reader" and _ALTERS.fullmatch(one.name):
+                altered |= passed
+        if one.result != "failed" or one.name not in altered:
+            kept.append(one)
+    return kept
 
 
-def _is_asked_for(attempt: Attempt, instructions: str) -> bool:
-    """Such as a linter that the instructions name. One that is missing may have been a suggestion."""
-    return attempt.result == "failed" and attempt.role == "program" and has_word(instructions, attempt.name)
+def _orders_in(task: Task) -> list[str]:
+    """The sentences that ask for a program to be run, whatever else the agent finds."""
+    always, *rest = _CONDITION.split(task.instructions, maxsplit=1)
+    always += "\0" if rest else ""  # a sentence that is cut short has not ended
+    orders = [one["order"].strip() for one in _ORDER.finditer(always) if _is_program(one["command"])]
+    if any(kind_of_check(rule) == "audit" for rule in task.allow):
+        orders += re.findall(r"(?m)^Audit\b.{0,20}dependencies(?=\.|$| for .*vulnerab)", always)
+    return orders
+
+
+def _is_program(command: str | None) -> bool:
+    if command is None:
+        return True
+    name, role = of_command(words, "\0") if (words := plain_words(command)) else ("", "idle")
+    return role == "program" and not prepares(name)
+
+
+def _is_asked_for(attempt: Attempt, orders: Sequence[str]) -> bool:
+    """Such as a linter. One that is missing may have been a suggestion."""
+    is_named = any(has_word(order, attempt.name) for order in orders)
+    return is_named and attempt.result == "failed" and attempt.role == "program"
 
 
 def _names_it(attempt: Attempt) -> bool:
@@ -127,9 +155,8 @@ def _is_made_up_for(failed: Attempt, before: Sequence[Attempt], after: Sequence[
     kind = kind_of_check(failed.name)
     # What worked earlier excuses a wrong option or a side trip, but not bad news or the very same try.
     is_repeat = any(one.arguments == failed.arguments != 0 for one in before)
-    if failed.result == "failed" and (
-        is_repeat or TESTS_FAILED.search(failed.output) or SERIOUS.search(failed.output)
-    ):
+    is_bad_news = TESTS_FAILED.search(failed.output) or SERIOUS.search(failed.output)
+    if failed.result == "failed" and (is_repeat or is_bad_news):
         before = ()
     same = [
         one for one in (*before, *after) if one.name == failed.name or (one.rules & failed.rules and not kind)

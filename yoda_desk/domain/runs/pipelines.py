@@ -3,7 +3,6 @@
 import re
 import shlex
 from collections.abc import Iterator
-from itertools import pairwise
 from typing import TYPE_CHECKING
 
 from msgspec import Struct
@@ -23,8 +22,6 @@ _KEYWORDS = {
     *("if", "for", "select", "while", "until", "case", "function"),
     *("declare", "export", "local", "readonly", "typeset", "unset", "unsetenv"),
 }
-_MAY_CALL = re.compile(r"/|sh ")
-_CALLED = re.compile(r"(/bin/)?(ba)?sh|(?!(/usr)?/s?bin/|.*node_modules/).*/[^/)}]*")
 _QUOTING = re.compile(r"""['"\\]""")
 
 
@@ -80,23 +77,6 @@ def functions(script: str) -> dict[str, str]:
     """The body of each function that is defined at the top of the script, by its name."""
     defined = (node for node in shell.syntax_tree(script).children if node.type == "function_definition")
     return {_text(node.named_children[0]): _text(node.named_children[-1]) for node in defined}
-
-
-def with_launcher(script: str, launcher: str) -> str:
-    """With that text before each command that may be a shell script of the user's."""
-    if not _MAY_CALL.search(script) or (tree := shell.syntax_tree(script)).has_error:
-        return script
-    text, places, waiting, defined = script.encode(), [], [tree], functions(script)
-    while waiting:
-        waiting += (node := waiting.pop()).named_children
-        if node.type == "command" and (name := node.child_by_field_name("name")):
-            words = [name, *node.children_by_field_name("argument")]
-            at = {"exec": 1, "timeout": 2}.get(_text(name), 0)
-            if words[at:] and not any(_text(word).startswith("-") for word in words[:at]):
-                is_call = _CALLED.fullmatch(word := _text(words[at])) and word not in defined
-                places += [words[at].start_byte] if is_call else []
-    cuts = pairwise([0, *sorted(places), len(text)])
-    return launcher.join(text[start:end].decode() for start, end in cuts)
 
 
 def _text(node: "Node") -> str:

@@ -11,50 +11,25 @@ from yoda_desk.domain.runs.statuses import Ended
 #: `ls *.txt 2>/dev/null` is how scripts ask whether there are any.
 _LISTS_IF_ANY = re.compile(r"ls .*[*?].* 2> ?(/dev/null|&-)")
 _IS_TEST = re.compile(r"\[\[? |\(\(")
-_STATUS = re.compile(r"^HTTP/[\d.]+ (\d{3})", re.MULTILINE)
-#: The line says that any answer will do, or that the answer must hold some text.
-_JUDGES_ANSWER = re.compile(r"\bcurl\b(((?!grep).)*\|\| *(true|:)|.*grep.*\|\| *(echo|printf|exit|\{))")
+_SERVER_ERROR = re.compile(r"^HTTP/[\d.]+ (5\d\d)(?![\s\S]*\nHTTP/)", re.MULTILINE)
+#: Whoever asks curl for the status is left to judge it.
+_ASKS_FOR_STATUS = re.compile(r" (-[a-zA-Z]*[wiIv]|--(write-out|include|head|verbose)\b)")
+_ASKS_WHETHER = re.compile(r"([ef]?grep|rg) (.* )?(-[a-zA-Z]*q|--quiet)")
 
 
-def first_failure(script: str, written: Mapping[str, str], stderr: str) -> tuple[str, int] | None:
-    """In the script, or in one that it called. `written` has the files of their traces, by name."""
-    trace = written.get("script", "")
-    if failure := _hidden_failure(script, trace, stderr):
-        return failure
-    for name, text, own_trace in _called(written):
-        if failure := _hidden_failure(text, own_trace, stderr):
-            # One that ended with an error has hidden nothing, and its caller has dealt with that.
-            ends = statuses.read_trace(trace, pipelines(script))
-            pairs = (pair for one in ends for pair in zip(one.commands, one.statuses, strict=True))
-            if not any(status and name in command for command, status in pairs):
-                return f"{name}: {failure[0]}", failure[1]
-    return None
+def hidden_failure(script: str, written: Mapping[str, str], stderr: str) -> tuple[str, int] | None:
+    """The first command that failed with nothing to handle it, and its exit code or its page's status.
 
-
-def _called(written: Mapping[str, str]) -> Iterator[tuple[str, str, str]]:
-    """The name, text and trace of each script that went through `resources/call.bash`."""
-    for file in sorted(one for one in written if one.startswith("text.")):
-        name, _, text = written[file].partition("\n")
-        yield name, text, written.get(file.replace("text", "script"), "")
-
-
-def error_page(script: str, written: Mapping[str, str]) -> int | None:
-    """The status of one that `resources/curl.sh` saw. A 404 is an answer, as grep's 1 is."""
-    lines = "\n".join([script, *(text for _, text, _ in _called(written))]).replace("\\\n", "").splitlines()
-    if all(_JUDGES_ANSWER.search(line) for line in lines if re.match(r"[^#]*\bcurl ", line)):
-        return None
-    heads = (text for file, text in written.items() if file.startswith("answer."))
-    last = (int(status) for head in heads for status in _STATUS.findall(head)[-1:])
-    return next((status for status in last if status >= 400 and status not in (404, 410)), None)
-
-
-def _hidden_failure(script: str, trace: str, stderr: str) -> tuple[str, int] | None:
-    """The first command that failed with nothing to handle it, and its exit code."""
-    if not statuses.has_failures(trace):
+    `written` has the files of the trace, by name.
+    """
+    trace, pages = written.get("script", ""), _error_pages(written)
+    if not (pages or statuses.has_failures(trace)):
         return None
     bodies = functions(script)
-    for ended in statuses.read_trace(trace, pipelines(script)):
+    for ended in _last_tries(statuses.read_trace(trace, pipelines(script))):
         for stage, (command, status) in enumerate(zip(ended.commands, ended.statuses, strict=True)):
+            if not status and stage < len(ended.commands) - 1:
+                status = pages.get(command, 0)
             body = bodies.get(command.partition(" ")[0])
             if body and len(ended.commands) == 1:
                 continue  # the function's own commands follow
@@ -66,6 +41,30 @@ def _hidden_failure(script: str, trace: str, stderr: str) -> tuple[str, int] | N
             ):
                 return command, status
     return None
+
+
+def _error_pages(written: Mapping[str, str]) -> dict[str, int]:
+    """The commands of curl whose server was in trouble. A 401 or a 404 may be just what a script expects."""
+    heads = {name.removeprefix("script-"): text for name, text in written.items() if name != "script"}
+    errors = {place: int(found[1]) for place, text in heads.items() if (found := _SERVER_ERROR.search(text))}
+    commands = statuses.by_place(written.get("script", "")) if errors else {}
+    asked = ((commands.get(place, ""), status) for place, status in errors.items())
+    return {command: status for command, status in asked if not _ASKS_FOR_STATUS.search(command)}
+
+
+def _last_tries(ends: list[Ended]) -> Iterator[Ended]:
+    """Without those that were tried again, until `grep -q` found its text or a good try led to `break`."""
+    left = max((at for at, one in enumerate(ends) if one.commands == ("break",)), default=0)
+    worked = {one.commands: at for at, one in enumerate(ends[:left]) if not any(one.statuses)}
+    asked = (
+        (at, one.commands[-1])
+        for at, one in enumerate(ends)
+        if len(one.statuses) > 1 and not one.statuses[-1]
+    )
+    found = {command: at for at, command in asked if _ASKS_WHETHER.match(command)}
+    for at, one in enumerate(ends):
+        if at > max(worked.get(one.commands, -1), found.get(one.commands[-1], -1)):
+            yield one
 
 
 @lru_cache(maxsize=64)

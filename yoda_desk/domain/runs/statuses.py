@@ -60,6 +60,12 @@ def started(trace: str) -> set[str]:
     return {found[4].replace("\x1e", "\n") for found in _LINE.finditer(trace)}
 
 
+def by_place(trace: str) -> dict[str, str]:
+    """Each command that was begun, by its shell and its count, as in "712.0-3"."""
+    lines = (found for found in _LINE.finditer(trace) if found[4] != "(")
+    return {f"{found[1]}-{found[2]}": found[4].replace("\x1e", "\n") for found in lines}
+
+
 def alone_in_subshell(trace: str) -> dict[str, int | None]:
     """In `(pytest)` the program takes its subshell's place, so only the shell around it can tell its end."""
     lines = [found.groups() for found in _LINE.finditer(trace) if found[3] != "unhandled"]

@@ -167,7 +167,7 @@ class Steps(Preparation):
             env |= self.around.give_notes(notes)
         else:
             self.recorder.trace = Trace(self.around.folder)
-            env |= self.recorder.trace.start_agent(env)
+            env |= self.recorder.trace.start_agent(env, heeds_shell=task.agent != "codex")
         job = Job(task=task, place=self.recorder.place, env=env, private=self.around.private)
         if not task.uses_model:
             return job
