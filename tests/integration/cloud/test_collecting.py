@@ -1,5 +1,8 @@
 """Whatever GitHub does or fails to do, it is in the history, and silence is in the inbox."""
 
+import sqlite3
+from contextlib import closing
+
 import pytest
 
 from tests.support.claude_bench import tool
@@ -74,6 +77,47 @@ def test_a_task_runs_here_until_github_has_its_workflow_and_never_in_both_places
     cloud.pull(desk, task.id)
     assert ledger(desk, task)[before:] == [("cloud", "silent/clear", 1)]
     assert troubles(desk) == {} and is_accounted_for(desk, task)
+
+
+def unpushed(desk, github):
+    github.state = None
+    task, link = exported(desk, github, worktree=False)
+    cloud.pull(desk, task.id)
+    return task, link
+
+
+def test_a_due_time_asks_github_at_once_whether_it_may_run_here(desk, github):
+    task, _ = unpushed(desk, github)
+    due_at = desk.record(task).next_due_at
+    desk.advance(due_at - desk.now() - MINUTE)
+    wait_for(lambda: desk.read(links.get, task.id).checked_at > due_at - 2 * MINUTE)
+    desk.advance(MINUTE + 1)
+    wait_for(lambda: desk.runs(task))
+
+
+@pytest.mark.parametrize("fault", [error(503, "Unavailable"), error(404, "Not Found")])
+def test_due_times_that_wait_for_github_are_told_and_then_accounted_for(desk, github, fault):
+    task, _ = unpushed(desk, github)
+    github.outage = fault
+    for _ in range(2):
+        desk.advance(DAY)
+        cloud.pull(desk, task.id)
+    assert "due times wait" in troubles(desk)["cloud_problem"].detail and not desk.runs(task)
+    github.outage = None
+    cloud.pull(desk, task.id)
+    desk.settle()
+    assert verdict(desk.runs(task)[-1]) == "silent/clear" and is_accounted_for(desk, task)
+
+
+def test_a_task_that_is_given_another_schedule_before_the_push_runs_by_that(desk, github):
+    task, _ = unpushed(desk, github)
+    desk.change(task, schedule="every 150m")
+    cloud.pull(desk, task.id)
+    due_at = desk.record(task).next_due_at
+    desk.advance(151 * MINUTE)
+    cloud.pull(desk, task.id)
+    desk.settle()
+    assert [(run.due_at, verdict(run)) for run in desk.runs(task)] == [(due_at, "silent/clear")]
 
 
 def test_the_due_times_that_github_dropped_are_missed_and_a_slow_one_is_not(desk, github):
@@ -316,6 +360,15 @@ def test_each_attempt_of_a_workflow_that_was_rerun_before_a_pull_arrives(desk, g
         ("cloud", "silent/clear", 0),
     ]
     assert ("re-run" if all_jobs else "Why.") in desk.inbox()[0].detail
+
+
+def test_an_attempt_that_the_last_release_passed_over_is_no_failure_now(desk, github):
+    task, link = run_by_hand(desk, github)
+    with closing(sqlite3.connect(desk.home.database)) as db, db:
+        run = github.end(github.rerun(github.runs[0], all_jobs=True), result(link))
+        db.execute("UPDATE runs SET key = substr(key, 1, length(key) - 1) || ?", [run["run_attempt"]])
+    cloud.pull(desk, task.id)
+    assert (len(desk.runs(task)), troubles(desk)) == (1, {})
 
 
 def test_notes_that_the_next_result_would_overwrite_are_refused(desk, github):

@@ -6,7 +6,7 @@ from math import ceil
 from typing import Any
 from zoneinfo import ZoneInfo
 
-from yoda_desk.domain.cloud.link import digest_of
+from yoda_desk.domain.cloud.link import Job, digest_of
 from yoda_desk.domain.duration import DAY, HOUR, MINUTE, parse_duration
 from yoda_desk.domain.errors import InputError
 from yoda_desk.domain.language import tr
@@ -111,6 +111,15 @@ def github_schedule(schedule: Schedule, zone: ZoneInfo) -> dict[str, str]:
     if schedule.every:
         return {"schedule": _interval_line(schedule.every), "timezone": "UTC"}
     return {"schedule": _posix_line(schedule.line), "timezone": zone.key}
+
+
+def is_retimed(job: Job, task: Task) -> bool:
+    """Whether the task's due times are no longer those that were exported."""
+    try:
+        zone = parse_zone(task.timezone or job.task["timezone"])
+        return not github_schedule(parse_schedule(task.schedule), zone).items() <= job.task.items()
+    except InputError:
+        return True
 
 
 def _interval_line(every: int) -> str:

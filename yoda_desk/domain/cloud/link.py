@@ -78,6 +78,8 @@ class Link(Struct, frozen=True, kw_only=True):
     result_at: float | None = None
     #: Whether the task was to stand still, when GitHub was last asked.
     held: bool = False
+    #: Whether it had been given another schedule while waiting, when GitHub was last asked.
+    retimed: bool = False
     #: It was we who disabled the workflow, so we may enable it again.
     switched_off: bool = False
     #: Why the last check failed, and since when checks have been failing.

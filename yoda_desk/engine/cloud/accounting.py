@@ -2,6 +2,7 @@
 
 from msgspec.structs import replace
 
+from yoda_desk.domain.cloud.job import is_retimed
 from yoda_desk.domain.cloud.link import GRACE, Link
 from yoda_desk.domain.cloud.times import gap_between, next_time, times_between
 from yoda_desk.domain.language import tr_later
@@ -36,6 +37,20 @@ def leave(context: Context, link: Link) -> Link:
         return link
     until = _scheduled_until(context, tasks.get(context.db, link.task_id))
     return replace(link, stage="leaving", left_at=until)
+
+
+def is_waiting_retimed(link: Link, record: TaskRecord | None) -> bool:
+    return bool(record and link.stage == "waiting" and is_retimed(link.job, record.task))
+
+
+def follow_edit(context: Context, link: Link, record: TaskRecord | None) -> Link:
+    """A waiting task that is given another schedule runs by that, so the exported times are no longer due."""
+    retimed = is_waiting_retimed(link, record)
+    if retimed and not link.retimed:
+        skip_until(context, link, context.now(), UNHEARD)
+    is_schedulers = retimed or (link.retimed and link.stage == "waiting")
+    until = context.now() if is_schedulers else link.accounted_until
+    return replace(link, retimed=retimed, accounted_until=until)
 
 
 def run_here(context: Context, link: Link, until: float, lag: float) -> Link:

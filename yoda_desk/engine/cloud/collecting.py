@@ -11,7 +11,7 @@ from msgspec.structs import replace
 from yoda_desk.domain.cloud import notices as cloud_notices
 from yoda_desk.domain.cloud.job import version_of
 from yoda_desk.domain.cloud.link import GRACE, SHORT_GRACE, Link
-from yoda_desk.domain.cloud.times import times_between
+from yoda_desk.domain.cloud.times import next_time, times_between
 from yoda_desk.domain.duration import DAY, HOUR, MINUTE
 from yoda_desk.domain.errors import YodaError
 from yoda_desk.domain.inbox.item import Sighting
@@ -42,10 +42,18 @@ def lock_of(task_id: str) -> asyncio.Lock:
 def collect_what_is_due(engine: Background) -> None:
     context = engine.context
     for link in cloud.in_use(context.db):
-        # GitHub hears of a pause at once.
-        wait = EVERY if link.held == _is_held(context, link) else 0
         if not 0 < link.not_before - context.now() < DAY:
-            engine.every(wait, f"cloud {link.task_id}", partial(_in_turn, context, link.task_id))
+            ask = partial(_in_turn, context, link.task_id)
+            engine.every(_between_checks(context, link), f"cloud {link.task_id}", ask)
+
+
+def _between_checks(context: Context, link: Link) -> float:
+    """A pause or a new schedule is followed at once, and so is a due time that waits for GitHub's answer."""
+    retimed = accounting.is_waiting_retimed(link, tasks.get(context.db, link.task_id))
+    if (link.held, link.retimed) != (_is_held(context, link), retimed):
+        return 0
+    due_at = next_time(link.job, link.accounted_until) if link.stage == "waiting" else None
+    return min(EVERY, context.now() - due_at) if due_at and due_at < context.now() else EVERY
 
 
 def _is_held(context: Context, link: Link) -> bool:
@@ -74,9 +82,11 @@ class _Check:
     async def perform(self) -> Link:
         context = self._context
         record = tasks.get(context.db, self._link.task_id)
-        if not record or record.hold == "finished":
-            self._link = accounting.leave(context, self._link)
-        self._save(held=_is_held(context, self._link))
+        with transaction(context.db):
+            self._link = accounting.follow_edit(context, self._link, record)
+            if not record or record.hold == "finished":
+                self._link = accounting.leave(context, self._link)
+            self._save(held=_is_held(context, self._link))
         self._tell_if_stale()
         try:
             await self._ask(await task_environment(record.task.env if record else {}))
@@ -146,7 +156,9 @@ class _Check:
         found = await workflow.own_runs(repository, lambda listed: listed[-1].created < link.collected_until)
         every = ((run, number) for run in reversed(found) for number in range(1, run.run_attempt + 1))
         for newest, number in every:
-            if cloud.is_collected(context.db, link.task_id, replace(newest, run_attempt=number).key):
+            # Release 0.1.0 collected only the newest attempt, and the earlier ones are no news now.
+            keys = (replace(newest, run_attempt=one).key for one in range(number, newest.run_attempt + 1))
+            if any(cloud.is_collected(context.db, link.task_id, key) for key in keys):
                 continue
             run = await workflow.attempt(newest, number)
             if run.status != "completed":

@@ -159,10 +159,13 @@ def _is_in_cloud(context: Context, record: TaskRecord) -> bool:
     """Its due times are then accounted for as GitHub's results are collected."""
     if not state.get(context.db, "cloud_in_use"):
         return False
+    from yoda_desk.domain.cloud.job import is_retimed
     from yoda_desk.store import cloud
 
     link = cloud.get(context.db, record.id)
-    return bool(link and link.stage in ("waiting", "cloud"))
+    if link and link.stage == "waiting":
+        return not is_retimed(link.job, record.task)
+    return bool(link and link.stage == "cloud")
 
 
 def come_due(
