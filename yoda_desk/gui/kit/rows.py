@@ -5,16 +5,18 @@ from typing import Any, NamedTuple
 
 from PySide6.QtCore import (
     QAbstractListModel,
+    QEvent,
     QItemSelection,
     QItemSelectionModel,
     QModelIndex,
     QPersistentModelIndex,
+    QPoint,
     QRect,
     QSize,
     Qt,
     Signal,
 )
-from PySide6.QtGui import QCursor, QFont, QFontMetrics, QKeyEvent, QPainter
+from PySide6.QtGui import QFont, QFontMetrics, QKeyEvent, QMouseEvent, QPainter
 from PySide6.QtWidgets import QListView, QStyledItemDelegate, QStyleOptionViewItem
 
 from yoda_desk.domain.language import tr
@@ -71,7 +73,7 @@ class _Model(QAbstractListModel):
 
 
 class _Painter(QStyledItemDelegate):
-    def __init__(self, view: QListView, model: _Model) -> None:
+    def __init__(self, view: "RowList", model: _Model) -> None:
         super().__init__(view)
         self._view, self._model = view, model
         self._line = QFontMetrics(theme.font()).height() + 3
@@ -85,7 +87,7 @@ class _Painter(QStyledItemDelegate):
     def paint(self, painter: QPainter, option: QStyleOptionViewItem, index: Index) -> None:
         row, line = self._model.rows[index.row()], self._line
         area, view = place_of(option), self._view
-        hovered = view.underMouse() and area.contains(view.mapFromGlobal(QCursor.pos()))
+        hovered = view.pointer is not None and area.contains(view.pointer)
         painter.save()
         if heading := self._model.heading(index.row()):
             place = QRect(area.left() + 16, area.top() + 10, area.width() - 32, line)
@@ -125,6 +127,8 @@ class RowList(QListView):
         super().__init__()
         self._model = _Model(self)
         self._quiet = False
+        #: Where the mouse is, while it is over the rows.
+        self.pointer: QPoint | None = None
         self.setAccessibleName(name)
         self.setModel(self._model)
         self.setItemDelegate(_Painter(self, self._model))
@@ -193,6 +197,13 @@ class RowList(QListView):
             at = self.currentIndex().row() + by if self.selection() else 0
             index = self._model.index(min(max(at, 0), len(self.rows) - 1))
             self.selectionModel().setCurrentIndex(index, _Flag.Select if extend else _Flag.ClearAndSelect)
+
+    def viewportEvent(self, event: QEvent) -> bool:
+        if isinstance(event, QMouseEvent):
+            self.pointer = event.position().toPoint()
+        elif event.type() == QEvent.Type.Leave:
+            self.pointer = None
+        return super().viewportEvent(event)
 
     def keyPressEvent(self, event: QKeyEvent) -> None:
         if event.key() == Qt.Key.Key_Space:

@@ -7,7 +7,7 @@ from PySide6.QtWidgets import QTabWidget, QWidget
 
 from yoda_desk.domain.language import tr, trn
 from yoda_desk.domain.runs.run import Folder
-from yoda_desk.domain.tasks.task import RuleKey, TaskRecord
+from yoda_desk.domain.tasks.task import RuleKey, Task, TaskRecord
 from yoda_desk.gui.cloud.panel import CloudPanel
 from yoda_desk.gui.forms.listing import Listing
 from yoda_desk.gui.kit.layout import STRETCH, column, holder, row, scrolling
@@ -37,7 +37,6 @@ from yoda_desk.gui.triggers.token_panel import TokenPanel
 from yoda_desk.store import health, tasks
 from yoda_desk.store.database import Database
 from yoda_desk.store.health import Health
-from yoda_desk.system.sandbox import choice
 
 
 def _read(db: Database, task_id: str, now: float) -> tuple[Health | None, list[Folder]]:
@@ -45,6 +44,12 @@ def _read(db: Database, task_id: str, now: float) -> tuple[Health | None, list[F
         return None, []
     [found] = health.of_tasks(db, now, [record])
     return found, [tasks.folder(db, task_id, path) for path in record.task.folders if path]
+
+
+def _sandbox_warning(task: Task) -> str:
+    from yoda_desk.system.sandbox import choice  # slow to load, and the page need not wait for it
+
+    return choice.warning(task)
 
 
 class TaskDetail(QWidget):
@@ -149,7 +154,7 @@ class TaskDetail(QWidget):
         self.tabs.setTabVisible(self.tabs.indexOf(self.notes), bool(folders))
         self.tabs.setTabVisible(self.tabs.indexOf(self.queue), bool(task.each))
         self._show_notice(record, sum(folder.braked for folder in folders))
-        warning = await self._session.call(choice.warning, task)
+        warning = await self._session.call(_sandbox_warning, task)
         if task_id == self._task_id:
             self.no_sandbox.show_text(warning)
 

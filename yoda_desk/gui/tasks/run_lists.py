@@ -102,10 +102,14 @@ class History(_RunList):
             self._showing_edit = False
 
     async def _read(self, task_id: str, outcome: str | None, limit: int) -> list[Row]:
-        found = await self._session.read(runs.newest, limit, task_id=task_id, outcome=outcome)
-        record = await self._session.read(tasks.get, task_id)
+        found, record, versions = await self._session.read(
+            lambda db: (
+                runs.newest(db, limit, task_id=task_id, outcome=outcome),
+                tasks.get(db, task_id),
+                [] if outcome else tasks.edit_history(db, task_id, limit),
+            )
+        )
         several = len({*(record.task.folders if record else ()), *(run.workdir for run in found)}) > 1
-        versions = [] if outcome else await self._session.read(tasks.edit_history, task_id, limit)
         since = wording.time_of(found[-1]) if len(found) == limit else 0
         self._edits = [one for one in versions if one.changes and one.saved_at >= since]
         timed = merge(
