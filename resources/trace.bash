@@ -41,7 +41,7 @@ __yoda_note() {
         # It also drops the trap on errors, and with no trap a lone command takes the place of its `$(…)`.
         eval() { unset -f eval; local __yoda_text=$*; set --; eval 'trap ": \"\$_\"" ERR; '"$__yoda_text"$'\n\nreturn $?'; }
     fi
-    [[ $__yoda_file != */script ]] || __yoda_watch_curl "$command"
+    if [[ $__yoda_file == */script && (${CURL_HOME-} || $command == "curl "*) ]]; then __yoda_watch_curl "$command"; fi
     # An endless loop must not fill the disk.
     if ((++__yoda_count > 100000)); then trap - DEBUG; fi
     builtin printf '%s\t%s\t%s\t%s\n' "$__yoda_shell" "$__yoda_count" "${*:2:$#-2}" "${command//$'\n'/$'\036'}" \

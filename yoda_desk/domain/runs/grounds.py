@@ -15,7 +15,8 @@ _USUAL_RUNS = 3
 _MAX_PROGRAMS = 30
 #: From here on, what the instructions order may not hold tonight. A list may be of what not to do.
 _CONDITION = re.compile(
-    r"(?i)\b(if|when|unless|where|optional\w*|otherwise|for each)\b|如果|若|假如|\b(never|not|don.t)\b.*:\n"
+    r"(?i)\b(if|when|unless|where|optional\w*|otherwise|for each)\b|如果|若|假如"
+    r"|\b(never|not|don.t)\b.{0,80}:\n"
 )
 #: Only a sentence that is plainly an order: "run" in the middle of one, or with a proviso, is often none.
 _ORDER = re.compile(
@@ -23,7 +24,7 @@ _ORDER = re.compile(
     r"(?:run |execute |运行|執行|执行|跑)(?:`(?P<command>[^`\n/][^`\n]*)`|\w{0,4}(?:测试|測試)"
     r"|(?:(?:the|all|our|whole|full|unit) )*(?:tests|test suite|linters?)"
     r"|(?:pytest|mypy|(?:npm|pnpm|yarn|cargo|make|go)(?: run)? \w+|\./\S*\w)(?: -\S*\w)*)"
-    r"(?=\.(?!\S)|[;。，；并並]|$|,? (?:and|then) )[^.;。\n\0]*)"
+    r"(?=\.(?!\S)|[;。，；并並]|$|,? (?:and|then) )[^.;。\n\0]{0,200})"
 )
 #: After one of these, a check is no longer about the code, or the server, that it had passed on.
 _ALTERS = re.compile(r"(Multi)?Edit|(apply_)?patch|sed|kill|git (stash|checkout|switch|restore|revert|apply)")
