@@ -29,7 +29,27 @@ _NO_WILDCARD = {
     *("timeout", "time", "nice", "nohup", "printenv", "set", "read", "trap", "alias", "open", "osascript"),
 }
 #: Subcommands that say too little about what follows. Those of git that are not named here need exact rules.
-_OPEN_ENDED = {"api", "exec", "run", "x", "dlx", "eval", "config", "install", "i", "add", "tool", "rm"}
+_OPEN_ENDED = {
+    "api",
+    "auth",
+    "config",
+    "install",
+    "i",
+    "add",
+    "tool",
+    "rm",
+    "exec",
+    "run",
+    "x",
+    "dlx",
+    "eval",
+}
+#: Subcommands that have subcommands of their own.
+_GROUPS = ("run", "compose", "pip", "npm")
+#: With its value, such an option may come before the subcommand, and says where that acts.
+_WHERE = ("-R", "--repo", "-n", "--namespace", "--context", "--prefix", "--filter", "--workspace")
+#: They have one job, whichever option comes first.
+_AUDITORS = "pip[-_]audit|govulncheck|osv-scanner"
 _GIT_WILDCARDS = ("add", "commit", "fetch")
 _WORD = re.compile(r"[A-Za-z][\w:-]*")
 
@@ -94,16 +114,18 @@ def _start_of(words: Argv) -> Argv | None:
         return None
     if any(launcher[0] in ("xargs", "sudo") for launcher in launchers):
         return None
+    while program in programs.SUBCOMMANDS and len(arguments) > 2 and arguments[0] in _WHERE:
+        arguments = arguments[2:]
     named = next((at for at, one in enumerate(arguments) if not _WORD.fullmatch(one)), len(arguments))
     if _INTERPRETER.fullmatch(program):
         count = 1 if arguments and re.fullmatch(r"[\w./][\w./-]*|--test", arguments[0]) else None
     elif program == "git":
         count = 1 if named and arguments[0] in _GIT_WILDCARDS else None
     elif program in programs.SUBCOMMANDS:
-        count = programs.SUBCOMMANDS[program] + (arguments[:1] in (("run",), ("compose",), ("pip",)))
+        count = programs.SUBCOMMANDS[program] + (program != "gh" and named > 0 and arguments[0] in _GROUPS)
         if named < count or arguments[0] in _OPEN_ENDED - {"run"} or arguments[count - 1] in _OPEN_ENDED:
             count = None
-    elif re.fullmatch(RUNNERS, program) or ("/" in words[-len(line)] and not named):
+    elif re.fullmatch(f"{RUNNERS}|{_AUDITORS}", program) or ("/" in words[-len(line)] and not named):
         count = 0
     else:
         # What comes first mostly says what it does, as in `black --check`.

@@ -158,8 +158,9 @@ def prepares(name: str) -> bool:
 
 
 def _subcommand(line: Argv) -> str:
+    passed = "" if line[0] == "gh" else "run"  # what follows it is the job, but `gh run` is about workflows
     for before, word in pairwise(line):
-        if before not in _VALUED_OPTIONS and re.fullmatch(r"\w[\w:.-]*", word) and word != "run":
+        if before not in _VALUED_OPTIONS and re.fullmatch(r"\w[\w:.-]*", word) and word != passed:
             return word
     return ""
 
