@@ -22,6 +22,20 @@ def test_lock_files_tell_the_setup(files, setup, kept):
 
 
 @pytest.mark.parametrize(
+    ("pyproject", "options"),
+    [
+        ("dependency-groups = {unit = [], docs = [], lint = []}", " --group unit --group lint"),
+        ("project.optional-dependencies = {cuda = [], test = []}", " --extra test"),
+        ("dependency-groups.test = []\ntool.uv.conflicts = [[]]", ""),
+        ("[project", ""),
+        ("project = 1", ""),
+    ],
+)
+def test_uv_also_installs_the_groups_and_extras_that_are_for_checks(pyproject, options):
+    assert propose(["uv.lock"], {"pyproject.toml": pyproject}.get).setup == f"uv sync --frozen{options}"
+
+
+@pytest.mark.parametrize(
     ("output", "missing"),
     [
         ("/bin/bash: line 1: pytest: command not found", ["pytest"]),

@@ -4,7 +4,7 @@ import posixpath
 import re
 import shlex
 import sys
-from collections.abc import Collection
+from collections.abc import Callable, Collection
 from typing import NamedTuple
 
 from msgspec import Struct
@@ -59,10 +59,11 @@ _UNLOCKED = {
 TELLING_FILES = tuple(tool.file for tools in (*_LANGUAGES, _UNLOCKED.values()) for tool in tools)
 _NOT_THE_PROJECT = re.compile(r"(docs?|examples?|samples?|tests?|fixtures|vendor|third_party|\..*)")
 _MOST_FOLDERS = 4
+_FOR_CHECKS = re.compile(r"dev(elop(ment)?)?|test(s|ing)?|unit|integration|coverage|lint(ing)?|typ(es|ing)")
 
 
-def propose(files: Collection[str]) -> ProjectSetup | None:
-    """`files` are tracked paths in the task's folder, or one level below it."""
+def propose(files: Collection[str], read: Callable[[str], str] = lambda _: "") -> ProjectSetup | None:
+    """`files` are tracked paths in the task's folder, or one level below it. `read` gives a file's text."""
     below = sorted({posixpath.dirname(file) for file in files} - {""})
     below = [folder for folder in below if not _NOT_THE_PROJECT.fullmatch(folder)]
     chosen: list[tuple[str, _Tool]] = []
@@ -81,14 +82,33 @@ def propose(files: Collection[str]) -> ProjectSetup | None:
             chosen.append(("", _UNLOCKED[number]))
     if not chosen:
         return None
-    commands = (
-        f"(cd {shlex.quote(f'./{at}')} && {tool.command})" if at else tool.command for at, tool in chosen
-    )
+    commands = []
+    for at, tool in chosen:
+        more = _uv_options(read(posixpath.join(at, "pyproject.toml"))) if tool.file == "uv.lock" else ()
+        command = " ".join((tool.command, *more))
+        commands.append(f"(cd {shlex.quote(f'./{at}')} && {command})" if at else command)
     return ProjectSetup(
         tuple(posixpath.join(at, tool.file) for at, tool in chosen),
         " &&\n".join(commands),
         tuple(dict.fromkeys(tool.kept for _, tool in chosen if tool.kept)),
     )
+
+
+def _uv_options(pyproject: str) -> list[str]:
+    """By itself uv installs no extra, and only the group "dev". The sandbox could not fetch the rest."""
+    import tomllib
+
+    try:
+        found = tomllib.loads(pyproject)
+        if found.get("tool", {}).get("uv", {}).get("conflicts"):
+            return []
+        extras = found.get("project", {}).get("optional-dependencies", ())
+        named = {"--group": found.get("dependency-groups", ()), "--extra": extras}
+        return [
+            f"{kind} {name}" for kind, names in named.items() for name in filter(_FOR_CHECKS.fullmatch, names)
+        ]
+    except (tomllib.TOMLDecodeError, AttributeError, TypeError):
+        return []  # uv will say what is wrong with it
 
 
 def with_setup(proposal: ProjectSetup, keep_files: Collection[str]) -> dict[str, object]:

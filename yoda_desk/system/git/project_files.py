@@ -14,9 +14,17 @@ async def proposed_setup(folder: Path, env: Env) -> ProjectSetup | None:
     """Goes by tracked files, since a worktree has no others."""
     patterns = [f":(glob){start}{name}" for name in TELLING_FILES for start in ("", "*/")]
     try:
-        return propose(set(await Git(folder, env).fields("ls-files", "-z", "--", *patterns)))
+        files = set(await Git(folder, env).fields("ls-files", "-z", "--", *patterns))
     except GitError:
         return None
+    return propose(files, lambda name: _text_of(folder / name))
+
+
+def _text_of(file: Path) -> str:
+    try:
+        return file.read_text("utf-8-sig", "replace")
+    except OSError:
+        return ""
 
 
 async def named_to_copy(git: Git, patterns: Sequence[str]) -> list[str]:
