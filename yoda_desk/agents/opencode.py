@@ -50,6 +50,7 @@ done
 echo '{refusal}.' >&2
 exit 126
 """
+_CAN_GATE = sys.platform != "win32"
 
 
 class OpenCode(Dialect):
@@ -79,6 +80,8 @@ class OpenCode(Dialect):
         await hidden.add(job, denials := _read_denials(permissions))
         if job.hidden:  # this tool could not leave those files out
             permissions["grep"] = "deny"
+        if not (_CAN_GATE or job.task.permission_mode == "full" or "Bash" in job.task.allow):
+            permissions["bash"] = "deny"
         config |= {
             # An agent's own rules come last, and the last that matches wins.
             "agent": {_AGENT: {"mode": "primary", "permission": _literal(permissions)}},
@@ -148,7 +151,7 @@ class OpenCode(Dialect):
 
     @property
     def _gated(self) -> bool:
-        return sys.platform != "win32" and self.job.task.permission_mode != "full" and not self.sandbox
+        return _CAN_GATE and self.job.task.permission_mode != "full" and not self.sandbox
 
     def _write_gate(self) -> str:
         """A shell that runs a command only once `approved` has put it in a file."""

@@ -168,6 +168,14 @@ async def test_looking_for_skills_finds_the_repositorys_too_and_starts_no_server
     assert {"mine", "theirs"} <= set(await Gemini(job).skills(None)) and not mark.exists()
 
 
+@only_opencode
+async def test_as_on_windows_opencode_gets_no_shell_that_would_write_unasked(bench, monkeypatch):
+    monkeypatch.setattr("yoda_desk.agents.opencode._CAN_GATE", False)
+    host = await bench.run(shell("> README.md"), prose("Done."))
+    assert [end for _, _, end in story(host)] == ["denied"]
+    assert (bench.repo / "README.md").read_text() == "Hello\n"
+
+
 def test_comments_in_settings_go_and_text_that_looks_like_them_stays():
     chance = random.Random(1)
     for _ in range(200):

@@ -129,6 +129,13 @@ async def test_without_the_stand_in_a_runs_changes_are_taken_back_and_the_users_
     assert (project.folder / "aside/pre-push").read_text() == "Ours\n"
 
 
+@pytest.mark.parametrize(("first", "told"), [("git stash list", 1), ("echo Own >a.txt; git stash -q", 0)])
+async def test_without_the_stand_in_applying_the_users_stash_is_told(project, first, told):
+    run, end = await watched(project)
+    run(f"{first}; git stash apply -q")
+    assert len((await end()).stashes) == told
+
+
 async def test_a_run_that_starts_during_another_does_not_keep_its_changes(project):
     before = all_of_the_users(project)
     install = f'{HUSKY}; touch "$(git rev-parse --git-common-dir)/hooks/pre-commit"'

@@ -115,13 +115,17 @@ def _put_hooks_back(then: Path, now: Path, aside: Path) -> list[str]:
 
 
 async def _put_stashes_back(git: Git, before: _Before, calls: list[GitCall]) -> list[str]:
-    if not any(call.command == "stash" and set(call.arguments[:1]) & set(_TAKING) for call in calls):
+    verbs = ["".join(call.arguments[:1]) for call in calls if call.command == "stash"]
+    verbs = [verb for verb in verbs if verb not in ("list", "show")]
+    # With no entry of its own yet, the run got the user's newest, which is still there.
+    applied = before.stashes[-1:] if verbs[:1] == ["apply"] else []
+    if not (applied or set(verbs) & set(_TAKING)):
         return []
     now = await _stashes(git)
     taken = [entry.partition(" ") for entry in before.stashes if entry not in now]
     for commit, _, title in taken:
         await git("update-ref", "--create-reflog", "-m", title, "refs/stash", commit)
-    return [title for _, _, title in taken]
+    return [title for _, _, title in taken] or [entry.partition(" ")[2] for entry in applied]
 
 
 def _writing_calls(trace: Path) -> Iterator[GitCall]:
