@@ -168,13 +168,14 @@ def test_only_the_program_with_a_rule_leaves_the_sandbox(agent, server):
         agent,
         f"curl -s {server.url}/one | tr a-z A-Z; cat ~/.ssh/id_ed25519",
         f"for n in 2 3; do timeout 20 curl -s {server.url}/$n -o /tmp/page; cat /tmp/page; done",
+        f"echo {server.url}/xargs | xargs -n1 curl -s",
         f"curl -s {server.url}/4; python3 -c 'import urllib.request as u; u.urlopen(\"{server.url}/no\")'",
         allow=["Bash(curl *)"],
     )
-    assert server.paths == ["/one", "/2", "/3", "/4"]
+    assert server.paths == ["/one", "/2", "/3", "/xargs", "/4"]
     assert "ANSWER TO /ONE" in outputs(agent, run) and "answer to /3" in outputs(agent, run)
     assert not agent.rig.was_sent("fake-secret")
-    assert agent.ends(run) == ["failed", "ok", "denied"]
+    assert agent.ends(run) == ["failed", "ok", "ok", "denied"]
 
 
 @quick_agents

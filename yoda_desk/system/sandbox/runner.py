@@ -134,19 +134,23 @@ class Runner:
         """A file for bash to read first, after which it asks us about these programs. Its children don't."""
         (folder := self._detours / command.number).mkdir()
         leave = shlex.join([*requests.client_command(self._socket), "leave", command.number])
-        lines = []
+        names = shlex.quote(f"{folder}/names:")
+        # Only xargs may find them on PATH, since it runs the model's own words.
+        xargs = write_program(folder / "xargs", f'PATH={names}$PATH exec "$(command -v xargs)" "$@"\n')
+        lines = [f"hash -p {shlex.quote(str(xargs))} xargs"]
         for name in programs:
             if "/" in name:
                 # Only a function can take the place of a path. A trace knows `env` for a launcher.
                 launcher = write_program(folder / "paths" / "env", f'exec {leave} "$@"\n')
                 lines.append(f'function {name} {{ {shlex.quote(str(launcher))} {name} "$@"; }}')
             else:
-                detour = write_program(folder / "names" / name, f'exec {leave} {name} "$@"\n')
+                script = f'PATH=${{PATH#{names}}} exec {leave} {name} "$@"\n'
+                detour = write_program(folder / "names" / name, script)
                 lines.append(f"hash -p {shlex.quote(str(detour))} {name}")
         earlier = command.inner_env.get("BASH_ENV")
         lines.append(f'BASH_ENV={shlex.quote(earlier)}; . "$BASH_ENV"' if earlier else "unset BASH_ENV")
-        (script := folder / "detours.bash").write_text("\n".join(lines), encoding="utf-8")
-        return str(script)
+        (file := folder / "detours.bash").write_text("\n".join(lines), encoding="utf-8")
+        return str(file)
 
     def _make(self, env: Mapping[str, str]) -> tuple[Policy, list[str]]:
         layout, links = find_layout(self._task, self._place, env, self.readable, self.deny)
