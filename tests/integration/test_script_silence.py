@@ -47,6 +47,8 @@ HIDDEN_FAILURES = {
 ERROR_PAGES = [
     "curl -s $WEB/503 | grep ERROR | tail",
     "curl -s $WEB/502 | grep ERROR || true",
+    "curl -s -H 'Authorization: Bearer expired' $WEB/401 | grep ERROR | tail",
+    "curl -s $WEB/429 | sed -n '/ERROR/p'",
     "set -C; x=$(curl -s $WEB/200); x=$(curl -s $WEB/500 | sort)",
     "for page in 503 200; do curl -s $WEB/$page | grep ERROR; done; true",
 ]

@@ -124,7 +124,7 @@ def _hidden_problem(title: str, script: str, trace: Trace, stderr: str) -> str |
     if not (failure := hidden_failure(script, trace.read(), stderr)):
         return None
     command, code = failure
-    if code >= 500:  # no exit code is that high
+    if code >= 400:  # no exit code is that high
         problem = tr(
             "{script} printed nothing after `curl` got an error page, with status {status}."
             " If that is fine, write `{{ curl -f … || true; }}` in its place."

@@ -11,7 +11,7 @@ from yoda_desk.domain.runs.statuses import Ended
 #: `ls *.txt 2>/dev/null` is how scripts ask whether there are any.
 _LISTS_IF_ANY = re.compile(r"ls .*[*?].* 2> ?(/dev/null|&-)")
 _IS_TEST = re.compile(r"\[\[? |\(\(")
-_SERVER_ERROR = re.compile(r"^HTTP/[\d.]+ (5\d\d)(?![\s\S]*\nHTTP/)", re.MULTILINE)
+_ERROR_PAGE = re.compile(r"^HTTP/[\d.]+ (5\d\d|40[137]|429)(?![\s\S]*\nHTTP/)", re.MULTILINE)
 #: Whoever asks curl for the status is left to judge it.
 _ASKS_FOR_STATUS = re.compile(r" (-[a-zA-Z]*[wiIv]|--(write-out|include|head|verbose)\b)")
 _ASKS_WHETHER = re.compile(r"([ef]?grep|rg) (.* )?(-[a-zA-Z]*q|--quiet)")
@@ -30,6 +30,8 @@ def hidden_failure(script: str, written: Mapping[str, str], stderr: str) -> tupl
         for stage, (command, status) in enumerate(zip(ended.commands, ended.statuses, strict=True)):
             if not status and stage < len(ended.commands) - 1:
                 status = pages.get(command, 0)
+                if status < 500 and _ASKS_WHETHER.match(ended.commands[-1]):
+                    continue  # a test that a page is closed to strangers
             body = bodies.get(command.partition(" ")[0])
             if body and len(ended.commands) == 1:
                 continue  # the function's own commands follow
@@ -44,9 +46,9 @@ def hidden_failure(script: str, written: Mapping[str, str], stderr: str) -> tupl
 
 
 def _error_pages(written: Mapping[str, str]) -> dict[str, int]:
-    """The commands of curl whose server was in trouble. A 401 or a 404 may be just what a script expects."""
+    """The commands of curl that a server failed or turned away. A 404 is an answer, as grep's 1 is."""
     heads = {name.removeprefix("script-"): text for name, text in written.items() if name != "script"}
-    errors = {place: int(found[1]) for place, text in heads.items() if (found := _SERVER_ERROR.search(text))}
+    errors = {place: int(found[1]) for place, text in heads.items() if (found := _ERROR_PAGE.search(text))}
     commands = statuses.by_place(written.get("script", "")) if errors else {}
     asked = ((commands.get(place, ""), status) for place, status in errors.items())
     return {command: status for command, status in asked if not _ASKS_FOR_STATUS.search(command)}
