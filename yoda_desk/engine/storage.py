@@ -29,7 +29,7 @@ def open_context(home: Home, clock: Clock) -> Context:
     context = Context(home, db, clock)
     if aside or not had_data:
         _keep_run_folders(context)
-        backup = next(iter(backups.newest_first(home.backups)), None)
+        backup = backups.spare_newest(home.backups)
         if aside or backup:
             inbox.file(context, notices.damaged_database(aside, backup))
     home.damage_mark.unlink(missing_ok=True)

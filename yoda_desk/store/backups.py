@@ -25,7 +25,9 @@ def newest_first(folder: Path) -> list[Path]:
 def make(database: Path, folder: Path, now: float, label: str) -> Path:
     """Raises sqlite3.DatabaseError for a damaged database, which must not push good backups out."""
     folder.mkdir(exist_ok=True)
-    backup, partial = folder / f"{stamp(now)}-{label}.db", folder / f"{label}.partial"
+    while (backup := folder / f"{stamp(now)}-{label}.db").exists():
+        now += 1
+    partial = folder / f"{label}.partial"
     try:
         _copy(database, partial)
         partial.replace(backup)
@@ -34,6 +36,14 @@ def make(database: Path, folder: Path, now: float, label: str) -> Path:
     for old in sorted(folder.glob(f"*-{label}.db"), reverse=True)[_KEPT[label] :] if label in _KEPT else ():
         old.unlink()
     return backup
+
+
+def spare_newest(folder: Path) -> Path | None:
+    """After a loss of data. No backup of what is made from then on may push this one out."""
+    for newest in newest_first(folder)[:1]:
+        made, _, label = newest.stem.partition("-")
+        return newest.replace(newest.with_stem(f"{made}-before-damage")) if label in _KEPT else newest
+    return None
 
 
 def stage(backup: Path, database: Path) -> Path:

@@ -6,6 +6,8 @@ import sqlite3
 import subprocess
 import sys
 from contextlib import closing
+from functools import partial
+from pathlib import Path
 
 import psutil
 import pytest
@@ -157,6 +159,18 @@ def test_a_damaged_database_is_set_aside_and_its_backup_restores_paused(desk):
     desk.restore(backup)
     assert [item.cause for item in desk.inbox()] == ["restored", "reported"] and desk.read(state.all_paused)
     assert desk.run(desk.read(tasks.named, "task"), unattended=False).id > first.id
+
+
+def test_no_later_backup_takes_the_place_of_the_one_that_damage_calls_for(desk):
+    desk.stop()
+    make = partial(backups.make, desk.home.database, desk.home.backups, desk.now())
+    assert make("manual") != make("manual")
+    make("edited").rename(desk.home.backups / f"{backups.stamp(desk.now() + 9)}-edited.db")
+    desk.home.database.write_bytes(b"not a database" * 500)
+    desk.start()
+    [item] = desk.inbox()
+    backups.make(desk.home.database, desk.home.backups, desk.now() + 60, "edited")
+    assert Path(item.subject).name.startswith(backups.stamp(desk.now() + 9)) and Path(item.subject).exists()
 
 
 def test_each_day_is_backed_up_and_old_silent_transcripts_go(desk):
