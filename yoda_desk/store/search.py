@@ -86,10 +86,11 @@ def _trigrams(db: Database, word: str) -> str:
     """The word as a query of FTS5. Empty if the index is of no use for it."""
     if "\0" in word:  # SQLite's text ends there
         return ""
-    word = word.encode().lower().decode()  # as SQLite does it: only A to Z
     if len(word) >= 3:
         return " AND ".join({_quoted(word[at : at + 3]) for at in range(len(word) - 2)})
-    starting = list(islice(_starting_with(db, word), _MOST_ENDINGS + 1))
+    if any(letter.lower() != letter.upper() for letter in word if not letter.isascii()):
+        return ""  # only the index knows how it folds these
+    starting = list(islice(_starting_with(db, word.lower()), _MOST_ENDINGS + 1))
     # Two letters alone are no trigram, and so match nothing.
     return f"({' OR '.join(map(_quoted, starting or [word]))})" if len(starting) <= _MOST_ENDINGS else ""
 

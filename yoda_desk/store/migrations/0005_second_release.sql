@@ -80,12 +80,12 @@ SELECT task_id, row_number() OVER (PARTITION BY task_id ORDER BY saved_at, place
 
 -- Which finished runs have which three letters in a row, for store/search.py. It holds neither the text nor positions.
 -- The two spaces make every shorter piece of the text the start of three letters. Each statement that writes to the
--- index is dear, so a run enters it once, at its end.
+-- index is dear, so a run enters it once, at its end. The tokenizer folds case: lower() differs among builds of SQLite.
 CREATE VIEW run_texts AS
-SELECT id, lower(subject || ' ' || summary || '  ') AS text FROM runs WHERE state = 'finished';
+SELECT id, subject || ' ' || summary || '  ' AS text FROM runs WHERE state = 'finished';
 CREATE VIRTUAL TABLE run_words USING fts5(
     text, content = run_texts, content_rowid = id,
-    detail = none, columnsize = 0, tokenize = 'trigram case_sensitive 1'
+    detail = none, columnsize = 0, tokenize = 'trigram'
 );
 CREATE VIRTUAL TABLE run_trigrams USING fts5vocab(run_words, instance);
 INSERT INTO run_words (run_words) VALUES ('rebuild');
