@@ -81,7 +81,9 @@ def menu_texts(menu):
 def texts_of(widget):
     yield from (widget.toolTip(), widget.accessibleName(), widget.accessibleDescription())
     yield widget.windowTitle()
-    if isinstance(widget, QLabel | QAbstractButton | QLineEdit):
+    # Qt 6.12's own catalogue lacks two labels of its file dialog.
+    is_qts = isinstance(widget, QLabel) and isinstance(widget.window(), QFileDialog)
+    if isinstance(widget, QLabel | QAbstractButton | QLineEdit) and not is_qts:
         yield widget.text()
     if isinstance(widget, QLineEdit | QPlainTextEdit | QTextEdit):
         yield widget.placeholderText()
