@@ -61,7 +61,7 @@ async def serving(engine: Engine) -> AsyncIterator[None]:
         yield
     finally:
         server.close()
-        engine.context.home.socket.unlink(missing_ok=True)
+        address.withdraw(engine.context.home)
         await _end_commands()
         for writer in connections:
             writer.close()

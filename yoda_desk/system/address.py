@@ -4,7 +4,7 @@ import os
 import socket
 import sys
 from collections.abc import Iterator
-from contextlib import ExitStack, contextmanager
+from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 
 from msgspec import Struct
@@ -42,7 +42,7 @@ def _short_path(home: Home) -> Iterator[str]:
 
 def listen(home: Home) -> tuple[socket.socket, str]:
     """The socket, and the token that callers must show. Only for the holder of the engine's lock."""
-    home.socket.unlink(missing_ok=True)
+    withdraw(home)
     if sys.platform == "win32":
         # asyncio has no Unix sockets here. The token's file is what only this user can read.
         server, token = socket.create_server(("127.0.0.1", 0)), os.urandom(24).hex()
@@ -54,6 +54,12 @@ def listen(home: Home) -> tuple[socket.socket, str]:
     home.socket.chmod(0o600)
     server.listen(128)
     return server, ""
+
+
+def withdraw(home: Home) -> None:
+    # Windows deletes no file that a client is just reading. It can still be overwritten.
+    with suppress(PermissionError):
+        home.socket.unlink(missing_ok=True)
 
 
 def connect(home: Home, timeout: float | None) -> tuple[socket.socket, str]:
