@@ -163,14 +163,14 @@ def test_a_damaged_database_is_set_aside_and_its_backup_restores_paused(desk):
 
 def test_no_later_backup_takes_the_place_of_the_one_that_damage_calls_for(desk):
     desk.stop()
-    make = partial(backups.make, desk.home.database, desk.home.backups, desk.now())
-    assert make("manual") != make("manual")
-    make("edited").rename(desk.home.backups / f"{backups.stamp(desk.now() + 9)}-edited.db")
+    make, now = partial(backups.make, desk.home.database, desk.home.backups), desk.now()
+    assert make(now, "manual") != make(now, "manual")
+    make(now + 9, "edited")
     desk.home.database.write_bytes(b"not a database" * 500)
     desk.start()
     [item] = desk.inbox()
-    backups.make(desk.home.database, desk.home.backups, desk.now() + 60, "edited")
-    assert Path(item.subject).name.startswith(backups.stamp(desk.now() + 9)) and Path(item.subject).exists()
+    make(now + 60, "edited")
+    assert Path(item.subject).name.startswith(backups.stamp(now + 9)) and Path(item.subject).exists()
 
 
 def test_each_day_is_backed_up_and_old_silent_transcripts_go(desk):
