@@ -110,7 +110,7 @@ async def refuse_inner_work(git: Git, paths: Iterable[str]) -> None:
 
 async def traces(git: Git, notes: Notes) -> Traces:
     # The log of HEAD is the worktree's own, and was emptied just before the agent started.
-    moves = await _log(git, "HEAD")
+    moves = await reflog(git, "HEAD")
     made = {commit for commit, action in moves if not _MERE_MOVE.match(action)}
     switches = [(commit, found) for commit, action in moves if (found := _SWITCH.fullmatch(action))]
     visited = {name for _, switch in switches for name in switch.groups()}
@@ -129,7 +129,7 @@ async def traces(git: Git, notes: Notes) -> Traces:
     places = {notes.branch, *own}
     places |= _last_parts(places) - _last_parts(notes.earlier_branches)
     stashes, own_stashes = [], []
-    for commit, title in await _log(git, "refs/stash"):
+    for commit, title in await reflog(git, "refs/stash"):
         place = re.sub(r"^(WIP on|On) ", "", title).partition(":")[0]
         if commit in notes.earlier_stashes:
             continue
@@ -142,10 +142,11 @@ async def traces(git: Git, notes: Notes) -> Traces:
 
 
 async def stash_list(git: Git) -> list[str]:
-    return [commit for commit, _ in await _log(git, "refs/stash")]
+    return [commit for commit, _ in await reflog(git, "refs/stash")]
 
 
-async def _log(git: Git, ref: str) -> list[tuple[str, str]]:
+async def reflog(git: Git, ref: str) -> list[tuple[str, str]]:
+    """Each entry's commit and message, the newest first."""
     lines = await git.fields("log", "-g", "-z", "--format=%H %gs", "--ignore-missing", ref, "--")
     return [(commit, action) for commit, _, action in (line.partition(" ") for line in lines)]
 

@@ -23,6 +23,7 @@ from yoda_desk.system.checkouts import global_configs
 from yoda_desk.system.files import delete
 from yoda_desk.system.git.command import Env, Git, in_thread
 from yoda_desk.system.git.repository import Repository, lock_of
+from yoda_desk.system.git.scan import reflog
 
 TRACE = "GIT_TRACE2_EVENT"
 #: These write the settings of what they name, as in `git remote add NAME`.
@@ -146,5 +147,4 @@ async def _config(git: Git, file: str) -> dict[str, list[str]]:
 
 
 async def _stashes(git: Git) -> list[str]:
-    options = ("-g", "-z", "--format=%H %gs", "--ignore-missing")
-    return (await git.fields("log", *options, "refs/stash", "--"))[::-1]
+    return [f"{commit} {title}" for commit, title in reversed(await reflog(git, "refs/stash"))]
