@@ -157,11 +157,6 @@ def _got_error_page(script: str, output: str) -> bool:
     return bool(_ERROR_PAGE.search(output[:2000])) and not re.search(r"(?s)\bdo\s.*\b(sleep|break)\b", script)
 
 
-def is_plain_success(script: str, outcome: Outcome) -> bool:
-    """Whether it is a lone command that ended well, with no trace to say otherwise."""
-    return bool(outcome.ok and not outcome.traces and plain_words(script))
-
-
 def is_trace_of(trace: str, call: Call) -> bool:
     begun = statuses.started(trace)
     stages = (stage for pipeline in _written(call.subject, nested=True) for stage in pipeline.stages)
@@ -193,8 +188,8 @@ def _inline_script(words: Argv) -> str | None:
 
 def _commands(script: str, outcome: Outcome) -> Iterator[_Command]:
     """With a shell's inline script in the place of that shell."""
-    if is_plain_success(script, outcome):
-        words = plain_words(script)
+    # A lone command that ended well, with no trace to say otherwise, needs no judging.
+    if outcome.ok and not outcome.traces and (words := plain_words(script)):
         found = [_Command(Stage(words), words, False, False, "worked")]
     else:
         found = _judged(script, outcome)
