@@ -52,6 +52,10 @@ class Drafts(dict[Any, str]):
                 self[key] = text
             remember(self._home, self._name, list(self.items()) or None)
 
+    def forget_all(self) -> None:
+        self.clear()
+        remember(self._home, self._name, None)
+
 
 def _path(home: Home, name: str) -> Path:
     return home.root / "window" / f"{name}.json"

@@ -101,8 +101,7 @@ class Comments(QWidget):
             comments = [Comment(path, line, text, removed) for (path, line, removed), text in draft.items()]
             try:
                 await self._session.call(review.comment, self._session.desk, run_id, comments, attended=True)
-                for key in list(draft):
-                    draft.keep(key, None)
+                draft.forget_all()
                 self._draft = self._draft_of(self._run_id)  # it may have been read again meanwhile
                 self._session.toast(tr("Sent. The agent's new changes will show on the item."))
             finally:
