@@ -40,10 +40,11 @@ def make(database: Path, folder: Path, now: float, label: str) -> Path:
 
 def spare_newest(folder: Path) -> Path | None:
     """After a loss of data. No backup of what is made from then on may push this one out."""
-    for newest in newest_first(folder)[:1]:
-        made, _, label = newest.stem.partition("-")
-        return newest.replace(newest.with_stem(f"{made}-before-damage")) if label in _KEPT else newest
-    return None
+    if not (backups := newest_first(folder)):
+        return None
+    newest = backups[0]
+    made, _, label = newest.stem.partition("-")
+    return newest.replace(newest.with_stem(f"{made}-before-damage")) if label in _KEPT else newest
 
 
 def stage(backup: Path, database: Path) -> Path:
