@@ -27,14 +27,15 @@ def states(desk):
 def test_a_reworded_finding_opens_no_second_ticket_while_the_first_is_under_way(desk, server):
     task = desk.add('. "$YODA_INPUT"', actions=[server.action], worktree=False)
     server.answering.clear()
-    for night in range(3):
+    for night in range(13):
         found = [finding(key, title=f"Wording {night} of {key}") for key in ("A-1042", "A-1077")]
         desk.run(task, input_text=printing(*found))
-    server.answering.set()
+        if night == 3:
+            server.answering.set()
     desk.settle()
     assert sorted(ticket["key"] for ticket in server.tickets) == ["A-1042", "A-1077"]
     assert len({ticket["once"] for ticket in server.tickets}) == 2
-    assert [(item.count, item.title[:9]) for item in desk.inbox()] == [(3, "Wording 2")] * 2
+    assert [(item.count, item.title[:10]) for item in desk.inbox()] == [(13, "Wording 12")] * 2
 
 
 def test_a_key_that_the_model_made_up_asks_although_it_knew_the_findings(desk, server):

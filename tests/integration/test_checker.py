@@ -52,6 +52,21 @@ def test_the_run_counts_what_both_have_spent(supported):
     assert run.cost_usd > run.evidence.opinion.cost_usd > 0
 
 
+def test_a_checked_run_costs_what_it_would_alone_and_the_opinion(desk):
+    task = checked(desk, LOOK, reporting(summary=TO_CHECKER), checker=[reporting()], checker_model="haiku")
+    run, alone = desk.run(task), desk.run(desk.change(task, checker=None, checker_model=None))
+    assert run.cost_usd == pytest.approx(alone.cost_usd + run.evidence.opinion.cost_usd)
+    assert "The checker agrees" in [check.label for check in run.evidence.checks]
+
+
+def test_in_english_no_language_is_asked_for(desk):
+    desk.update_settings({"language": "en"})
+    desk.run(checked(desk, LOOK, reporting(summary=TO_CHECKER), checker=[reporting()]))
+    agents, *_, checkers = (json.dumps(request["system"]) for request in asked(desk))
+    assert "You are the checker" in checkers
+    assert "titles and details in " not in agents + checkers
+
+
 def test_it_starts_fresh_with_the_instructions_the_calls_and_the_report(supported):
     messages = asked(supported)[-1]["messages"]
     told = json.dumps(messages)
@@ -72,8 +87,11 @@ def test_a_clear_that_it_disputes_fails_with_its_reasons(desk):
     assert "It read one file of forty." in item.detail and "See call 1." in item.detail
 
 
-def test_a_run_is_not_clear_if_its_checker_gives_no_opinion(desk):
-    run = desk.run(checked(desk, LOOK, reporting(summary=TO_CHECKER), checker=[{"text": "Looks fine."}]))
+@pytest.mark.parametrize(
+    "turn", [{"status": 400, "text": "No."}, {"text": "Looks fine."}, reporting(status="could_not_check")]
+)
+def test_a_run_is_not_clear_if_its_checker_gives_no_opinion(desk, turn):
+    run = desk.run(checked(desk, LOOK, reporting(summary=TO_CHECKER), checker=[turn]))
     assert (verdict(run), [item.cause for item in desk.inbox()]) == ("failed/checker", ["checker"])
 
 

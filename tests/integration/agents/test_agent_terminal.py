@@ -47,7 +47,7 @@ def test_the_agents_own_interface_has_the_conversation_and_works_in_a_lasting_wo
     task = agent.add("Remember the milk.", permission_mode="edit", env=rig.past_first_start(desk.repo))
     turn = write("a.txt", "A")(rig) | {"text": "Looked at the fridge."}
     # OpenCode's conversation is copied through its output, which must not be cut where a pipe is full.
-    orders = "An order.\n" * (8_000 if agent.name == "opencode" else 1)
+    orders = "An order.\n" * 15_000
     terminal = desk.terminal(agent.run(task, turn, report(), input_text=orders).id)
     assert Path(terminal.cwd, "a.txt").read_text() == "A\n"
     rig.play()

@@ -15,13 +15,13 @@ CHECK = {"allow": ["Bash(sh check.sh)"]}
 
 def test_a_different_denied_command_each_night_is_one_item_and_no_brake(desk):
     task = desk.add_claude(**CHECK, pause_after_failures=2, sandbox=False)
-    for night in range(3):
+    for night in range(4):
         desk.script("task", bash(f"sh other{night}.sh"), bash("sh check.sh"), reporting())
         assert verdict(desk.run(task)) == "findings/worked_around"
     [item] = desk.inbox()
     assert (item.count, item.denials[-1].rule, desk.record(task).state) == (
-        3,
-        "Bash(sh other2.sh *)",
+        4,
+        "Bash(sh other3.sh *)",
         "active",
     )
 
@@ -61,10 +61,10 @@ def test_a_reply_leaves_discarded_changes_out_and_an_outgrown_branch_is_not_push
 
 def test_a_different_fix_each_night_is_one_item_with_every_branch(desk):
     task = desk.add('echo "$YODA_RUN_ID" > fix.txt')
-    made = [desk.run(task) for _ in range(3)]
+    made = [desk.run(task) for _ in range(14)]
     [item] = desk.inbox()
     assert item.branches == tuple(run.evidence.changes.branch for run in made)
-    assert "+3" in review.diff(desk, item.run_id)
+    assert "+14" in review.diff(desk, item.run_id)
     assert git(desk.repo, "show", f"{item.branches[0]}:fix.txt") == "1"
 
 
